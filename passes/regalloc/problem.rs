@@ -1,0 +1,183 @@
+//! Presents virtual code to regalloc2, with blocks numbered in the order of emission.
+
+use std::sync::LazyLock;
+
+use iced_x86::Register;
+use regalloc2::{Block, Inst, InstRange, MachineEnv, Operand, PReg, PRegSet, RegClass, VReg};
+use smallvec::SmallVec;
+
+use crate::machine::abi::{CALLEE_SAVED, CALLER_SAVED, INITIALIZER};
+use crate::machine::vcode::{self, Action, Arg, Base};
+
+fn physical(register: Register) -> PReg {
+    PReg::new(register.number(), if register.is_xmm() { RegClass::Float } else { RegClass::Int })
+}
+
+pub(super) fn named(register: PReg) -> Register {
+    (if register.class() == RegClass::Float { Register::XMM0 } else { Register::RAX })
+        + register.hw_enc() as u32
+}
+
+fn set_of(registers: impl IntoIterator<Item = Register>) -> PRegSet {
+    registers.into_iter().fold(PRegSet::empty(), |set, register| set.with(physical(register)))
+}
+
+fn floats() -> impl Iterator<Item = Register> {
+    (0..16u32).map(|number| Register::XMM0 + number)
+}
+
+static CLOBBERED_BY_CALLS: LazyLock<PRegSet> = LazyLock::new(|| set_of(floats().chain(CALLER_SAVED)));
+
+pub(super) fn registers(func: &vcode::Function) -> MachineEnv {
+    let saved = CALLEE_SAVED.into_iter().filter(|&register| register != Register::RBP || !func.grows_frame);
+    MachineEnv {
+        preferred_regs_by_class: [set_of(CALLER_SAVED), set_of(floats().take(8)), PRegSet::empty()],
+        non_preferred_regs_by_class: [set_of(saved), set_of(floats().skip(8)), PRegSet::empty()],
+        scratch_by_class: [None; 3],
+        fixed_stack_slots: Vec::new(),
+    }
+}
+
+#[derive(Clone, Default)]
+struct Links {
+    insts: (usize, usize),
+    successors: SmallVec<[Block; 2]>,
+    predecessors: SmallVec<[Block; 2]>,
+}
+
+pub(super) struct Problem<'a> {
+    pub func: &'a vcode::Function,
+    pub insts: Vec<&'a vcode::Inst>,
+    links: Vec<Links>,
+    operands: Vec<Operand>,
+    operand_starts: Vec<usize>,
+}
+
+impl<'a> Problem<'a> {
+    pub fn new(func: &'a vcode::Function) -> Self {
+        let mut position = vec![Block::invalid(); func.blocks.len()];
+        func.order.iter().enumerate().for_each(|(index, block)| position[block.index()] = Block::new(index));
+        let links = vec![Links::default(); func.order.len()];
+        let mut problem =
+            Self { func, insts: Vec::new(), links, operands: Vec::new(), operand_starts: vec![0] };
+        for (index, block) in func.order.iter().enumerate() {
+            let (data, first) = (&func.blocks[block.index()], problem.insts.len());
+            data.insts.iter().for_each(|inst| problem.add(inst));
+            problem.links[index].insts = (first, problem.insts.len());
+            for successor in data.successors.iter().map(|successor| position[successor.index()]) {
+                problem.links[index].successors.push(successor);
+                problem.links[successor.index()].predecessors.push(Block::new(index));
+            }
+        }
+        problem
+    }
+
+    /// Lists the operands in the order in which `expand` takes their allocations.
+    fn add(&mut self, inst: &'a vcode::Inst) {
+        let (operands, first) = (&mut self.operands, self.operand_starts[self.insts.len()]);
+        for arg in &inst.args {
+            match *arg {
+                Arg::Read(register, _) => operands.push(Operand::reg_use(register)),
+                Arg::ReadAny(register, _) => operands.push(Operand::any_use(register)),
+                Arg::Write(register, _) => operands.push(Operand::reg_def(register)),
+                Arg::Update(from, to, _) => {
+                    let input = operands.len() - first;
+                    operands.extend([Operand::reg_use(from), Operand::reg_reuse_def(to, input)]);
+                }
+                Arg::Scratch(register, _) => operands.push(Operand::reg_def_at_start(register)),
+                Arg::In(value, register) => operands.push(Operand::reg_fixed_use(value, physical(register))),
+                Arg::Out(value, register) => operands.push(Operand::reg_fixed_def(value, physical(register))),
+                Arg::Memory(address, _) => {
+                    let base = if let Base::Register(base) = address.base { Some(base) } else { None };
+                    operands.extend(
+                        base.into_iter().chain(address.index.map(|(index, _)| index)).map(Operand::reg_use),
+                    );
+                }
+                Arg::Named(_) | Arg::Immediate(_) | Arg::Symbol(_) => {}
+            }
+        }
+        self.insts.push(inst);
+        self.operand_starts.push(self.operands.len());
+    }
+
+    pub fn data(&self, block: Block) -> &'a vcode::BlockData {
+        &self.func.blocks[self.func.order[block.index()].index()]
+    }
+}
+
+impl regalloc2::Function for Problem<'_> {
+    fn num_insts(&self) -> usize {
+        self.insts.len()
+    }
+
+    fn num_blocks(&self) -> usize {
+        self.links.len()
+    }
+
+    fn entry_block(&self) -> Block {
+        Block::new(0)
+    }
+
+    fn block_insns(&self, block: Block) -> InstRange {
+        let (start, end) = self.links[block.index()].insts;
+        InstRange::new(Inst::new(start), Inst::new(end))
+    }
+
+    fn block_succs(&self, block: Block) -> &[Block] {
+        &self.links[block.index()].successors
+    }
+
+    fn block_preds(&self, block: Block) -> &[Block] {
+        &self.links[block.index()].predecessors
+    }
+
+    fn block_params(&self, block: Block) -> &[VReg] {
+        &self.data(block).params
+    }
+
+    fn is_ret(&self, inst: Inst) -> bool {
+        matches!(self.insts[inst.index()].action, Action::Return | Action::Unreachable)
+    }
+
+    fn is_branch(&self, inst: Inst) -> bool {
+        matches!(
+            self.insts[inst.index()].action,
+            Action::Jump | Action::Branch(_) | Action::Switch | Action::GuardedCall(_)
+        )
+    }
+
+    fn branch_blockparams(&self, block: Block, _: Inst, _: usize) -> &[VReg] {
+        &self.data(block).arguments
+    }
+
+    fn inst_operands(&self, inst: Inst) -> &[Operand] {
+        &self.operands[self.operand_starts[inst.index()]..self.operand_starts[inst.index() + 1]]
+    }
+
+    fn inst_clobbers(&self, inst: Inst) -> PRegSet {
+        let inst = self.insts[inst.index()];
+        let mut clobbers = match inst.action {
+            Action::Call | Action::GuardedCall(_) => *CLOBBERED_BY_CALLS,
+            Action::Initialize => set_of([INITIALIZER]),
+            _ => return PRegSet::empty(),
+        };
+        for arg in &inst.args {
+            if let Arg::Out(_, register) = *arg {
+                clobbers.remove(physical(register));
+            }
+        }
+        clobbers
+    }
+
+    fn num_vregs(&self) -> usize {
+        self.func.register_count
+    }
+
+    fn spillslot_size(&self, _: RegClass) -> usize {
+        1
+    }
+
+    fn is_block_cold(&self, block: Block) -> bool {
+        self.data(block).weight == 0.0
+    }
+}

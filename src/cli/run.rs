@@ -1,0 +1,156 @@
+//! `run`.
+
+use std::time::Instant;
+
+use clap::Args;
+use serde::Serialize;
+
+use super::common::{Common, Format};
+use super::tell;
+use crate::build::Build;
+use crate::error::{Error, Result};
+use crate::interp::interpret;
+use crate::ir::Module;
+use crate::pipeline::{Pipeline, Registry};
+use crate::report::{Scores, json, table};
+use crate::runtime::{Ending, Settings};
+
+#[derive(Args)]
+pub(super) struct Run {
+    #[command(flatten)]
+    common: Common,
+    /// Run the optimized IR in the reference interpreter
+    #[arg(long)]
+    interpret: bool,
+    /// Run the program again under this config, without its output, and show both in the summary
+    #[arg(long, value_name = "CONFIG")]
+    against: Option<String>,
+    /// Collect garbage after every N allocations
+    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "1", value_parser = clap::value_parser!(u32).range(1..))]
+    gc_stress: Option<u32>,
+    /// End the program when its heap would pass this many megabytes [default: half of the machine's memory]
+    #[arg(long, value_name = "MB")]
+    heap_limit: Option<u32>,
+    /// Leave out the summary
+    #[arg(short, long, conflicts_with = "against")]
+    quiet: bool,
+    /// The program's arguments
+    #[arg(last = true)]
+    args: Vec<String>,
+}
+
+/// What one run came to. The interpreter has no code to score.
+#[derive(Serialize)]
+struct Summary {
+    config: String,
+    exit_code: i32,
+    program_score: Option<f64>,
+    code_bytes: Option<u32>,
+    allocated_bytes: u64,
+    run_seconds: f64,
+    compile_seconds: f64,
+}
+
+impl Run {
+    pub fn execute(self, registry: &Registry) -> Result<u8> {
+        let pipeline = self.common.pipeline(registry)?;
+        let other = self
+            .against
+            .as_ref()
+            .map(|name| self.common.config_named(registry, name)?.build(registry))
+            .transpose()?;
+        let module = self.common.load()?;
+        if module.decls().entry.is_none() {
+            return Err(Error::new(format!(
+                "{} has no entry point (`@main`, or a `Main` method), so it cannot be run",
+                self.common.input.display()
+            )));
+        }
+        let spare = other.as_ref().map(|_| module.clone());
+        let mut summaries = vec![self.run(module, &self.common.config, &pipeline, false)?];
+        let code = summaries[0].exit_code;
+        if let (Some(name), Some(pipeline), Some(module)) = (&self.against, &other, spare) {
+            summaries.insert(0, self.run(module, name, pipeline, true)?);
+        }
+        match (self.common.format, &summaries[..]) {
+            _ if self.quiet => {}
+            (Format::Json, _) => tell(&json(serde_json::json!({ "runs": summaries }))),
+            (Format::Text, [base, this]) => tell(&comparison(base, this)),
+            (Format::Text, _) => tell(&summaries[0].line()),
+        }
+        Ok(code as u8)
+    }
+
+    fn run(&self, mut module: Module, config: &str, pipeline: &Pipeline, is_silent: bool) -> Result<Summary> {
+        let heap_limit = self.heap_limit.map(|megabytes| u64::from(megabytes) << 20);
+        let settings = Settings {
+            args: self.args.clone(),
+            captures_output: is_silent,
+            is_repeatable: false,
+            gc_stress: self.gc_stress,
+            heap_limit,
+        };
+        let (start, mut driver) = (Instant::now(), self.common.driver(pipeline));
+        driver.optimize(&mut module)?;
+        if !is_silent {
+            self.common.finish(&module, &driver.log);
+        }
+        let (compile_time, outcome, scores) = if self.interpret {
+            (start.elapsed(), interpret(&module, &settings), None)
+        } else {
+            let build = Build::of_optimized(module, &mut driver)?;
+            (start.elapsed(), build.run(&settings)?, (!self.quiet).then(|| Scores::of(&build)).transpose()?)
+        };
+        match &outcome.ending {
+            Ending::Aborted(message) if !is_silent => tell(&format!("{message}\n")),
+            Ending::Failed(message) => tell(&format!("passlab: {message}\n")),
+            _ => {}
+        }
+        Ok(Summary {
+            config: config.to_owned(),
+            exit_code: outcome.ending.exit_code(),
+            program_score: scores.as_ref().map(|scores| scores.program_score),
+            code_bytes: scores.as_ref().map(Scores::code_bytes),
+            allocated_bytes: outcome.allocated_bytes,
+            run_seconds: outcome.time.as_secs_f64(),
+            compile_seconds: compile_time.as_secs_f64(),
+        })
+    }
+}
+
+impl Summary {
+    /// Each measure's name, value and decimal places.
+    fn measures(&self) -> impl Iterator<Item = (&'static str, f64, usize)> {
+        let all = [
+            ("Perf Score", self.program_score, 2),
+            ("code bytes", self.code_bytes.map(f64::from), 0),
+            ("allocated bytes", Some(self.allocated_bytes as f64), 0),
+            ("run ms", Some(self.run_seconds * 1e3), 2),
+            ("compile ms", Some(self.compile_seconds * 1e3), 2),
+        ];
+        all.into_iter().filter_map(|(name, value, places)| Some((name, value?, places)))
+    }
+
+    fn line(&self) -> String {
+        let measures: Vec<String> =
+            self.measures().map(|(name, value, places)| format!("{name} {value:.places$}")).collect();
+        format!("passlab: {}: {}\n", self.config, measures.join(", "))
+    }
+}
+
+fn comparison(base: &Summary, this: &Summary) -> String {
+    let mut rows = vec![vec![String::new(), base.config.clone(), this.config.clone(), "change".to_owned()]];
+    rows.extend(base.measures().zip(this.measures()).map(|((name, old, places), (_, new, _))| {
+        let change = if old == 0.0 { String::new() } else { format!("{:+.1}%", (new / old - 1.0) * 100.0) };
+        vec![name.to_owned(), format!("{old:.places$}"), format!("{new:.places$}"), change]
+    }));
+    if base.exit_code != this.exit_code {
+        rows.push(vec![
+            "exit code".to_owned(),
+            base.exit_code.to_string(),
+            this.exit_code.to_string(),
+            "differs".to_owned(),
+        ]);
+    }
+    table(&rows, 0)
+}

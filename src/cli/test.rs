@@ -1,0 +1,66 @@
+//! `test`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use super::{BAD_INPUT, FINDING, print};
+use crate::cases::{Case, Verdict};
+use crate::error::{Error, Result};
+use crate::input::extension;
+use crate::pipeline::Registry;
+
+#[derive(Args)]
+pub(super) struct Test {
+    /// Case files, or folders to search for `.ir` and `.cs` files
+    #[arg(default_value = "testdata")]
+    paths: Vec<PathBuf>,
+    /// Rewrite the expected IR, machine code and scores of cases whose stated results hold
+    #[arg(long)]
+    bless: bool,
+}
+
+impl Test {
+    pub fn execute(self, registry: &Registry) -> Result<u8> {
+        let files = self.files()?;
+        let run = |path: &PathBuf| {
+            let (code, text) = match Case::read(path).and_then(|case| case.run(registry, self.bless)) {
+                Ok(Verdict::Passed) => (0, format!("ok      {}\n", path.display())),
+                Ok(Verdict::Blessed) => (0, format!("blessed {}\n", path.display())),
+                Ok(Verdict::Failed(errors)) => (
+                    FINDING,
+                    format!("FAILED  {}\n", path.display())
+                        + &errors.iter().map(|error| format!("{error}\n")).collect::<String>(),
+                ),
+                Err(error) => (BAD_INPUT, format!("INVALID {}\n{error}\n", path.display())),
+            };
+            (code, text)
+        };
+        let (codes, texts): (Vec<u8>, Vec<String>) = files.par_iter().with_max_len(1).map(run).unzip();
+        let failed = codes.iter().filter(|&&code| code != 0).count();
+        print(&format!("{}{} passed, {failed} failed\n", texts.concat(), codes.len() - failed))?;
+        Ok(codes.into_iter().max().unwrap_or(0))
+    }
+
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        let mut files = indexmap::IndexSet::new();
+        for root in &self.paths {
+            let entries: Result<Vec<_>, _> =
+                WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().collect();
+            let paths = entries
+                .map_err(|error| Error::new(format!("cannot look for cases: {error}")))?
+                .into_iter()
+                .map(|entry| entry.into_path());
+            let found: Vec<PathBuf> = paths
+                .filter(|path| path.is_file() && matches!(extension(path).as_str(), "ir" | "cs"))
+                .collect();
+            if found.is_empty() {
+                return Err(Error::new(format!("there is no `.ir` or `.cs` file at {}", root.display())));
+            }
+            files.extend(found);
+        }
+        Ok(files.into_iter().collect())
+    }
+}

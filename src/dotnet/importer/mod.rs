@@ -1,0 +1,186 @@
+//! Builds the module: finds every method and instantiation that the program can reach, and declares them.
+
+mod functions;
+mod layout;
+mod reach;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+pub(super) use self::functions::{Dispatch, Passing, Routine};
+use self::reach::Reach;
+use super::metadata::{Primitive, Token};
+use super::substitutes::Substitutes;
+use super::universe::{AssemblyId, CORE_LIBRARY, Field, Method, Row, Scope, Ty, Tys, Universe};
+use super::{Attempt, translate};
+use crate::ir::{
+    Constant, Declarations, Fault, FieldId, FuncId, Function, GlobalId, Handle, Inlining, Module, TypeId,
+};
+
+/// The method of `Passlab.Faults` that throws for each failed check.
+const FAULTS: [(Fault, &str); 7] = [
+    (Fault::NullReference, "NullReference"),
+    (Fault::IndexOutOfRange, "IndexOutOfRange"),
+    (Fault::ArrayLength, "ArrayLength"),
+    (Fault::InvalidCast, "InvalidCast"),
+    (Fault::ArrayTypeMismatch, "ArrayTypeMismatch"),
+    (Fault::DivideByZero, "DivideByZero"),
+    (Fault::Overflow, "Overflow"),
+];
+
+type Ordered<K, V> = IndexMap<K, V, FxBuildHasher>;
+
+pub(super) struct Importer {
+    pub universe: Universe,
+    pub substitutes: Substitutes,
+    pub support: AssemblyId,
+    pub program: AssemblyId,
+    pub decls: Declarations,
+    /// Functions that list every type, and so are translated again once all are known.
+    pub late: Vec<FuncId>,
+    /// The types that the program's own code names or creates.
+    pub mentioned: Vec<Ty>,
+    types: FxHashMap<Ty, TypeId>,
+    origins: FxHashMap<TypeId, Ty>,
+    /// The structs whose layout is being worked out.
+    unfinished: Vec<Ty>,
+    fields: FxHashMap<Field, FieldId>,
+    statics: FxHashMap<Field, GlobalId>,
+    frames: FxHashMap<Method, TypeId>,
+    passings: FxHashMap<Ty, Passing>,
+    /// In the order of the module's functions.
+    routines: Ordered<Routine, ()>,
+    /// In the order of the module's selectors.
+    dispatches: Ordered<Dispatch, ()>,
+    bodies: FxHashMap<FuncId, Function>,
+    constants: FxHashMap<Method, Option<Constant>>,
+    /// How often each name has been given, with a letter for its kind.
+    names: FxHashMap<(char, String), u32>,
+    deep_instances: FxHashMap<Row, FxHashSet<Method>>,
+    reach: Reach,
+}
+
+impl Importer {
+    pub fn new(
+        universe: Universe,
+        substitutes: Substitutes,
+        support: AssemblyId,
+        program: AssemblyId,
+    ) -> Self {
+        let (decls, late, mentioned, types, origins, unfinished, fields, statics, frames) =
+            Default::default();
+        let (passings, routines, dispatches, bodies, constants, names, deep_instances, reach) =
+            Default::default();
+        Self {
+            universe,
+            substitutes,
+            support,
+            program,
+            decls,
+            late,
+            mentioned,
+            types,
+            origins,
+            unfinished,
+            fields,
+            statics,
+            frames,
+            passings,
+            routines,
+            dispatches,
+            bodies,
+            constants,
+            names,
+            deep_instances,
+            reach,
+        }
+    }
+
+    pub fn run(mut self) -> Attempt<Module> {
+        let (string, metaclass) =
+            (self.universe.primitive(Primitive::String)?, self.core_type("System.RuntimeType")?);
+        for ty in [string, metaclass] {
+            let id = self.ir_type(ty)?;
+            self.reach_instances(id)?;
+        }
+        if let Some(main) = self.main()? {
+            let (startup, main) = (self.support_method("Startup", "Run", &[])?, self.function(main)?);
+            // Inside the startup code's handlers, all of `Main` would be a protected region.
+            self.decls.functions[main].inlining = Inlining::Never;
+            self.decls.entry = Some(self.root(startup)?);
+        } else {
+            self.export_all()?;
+        }
+        for (fault, name) in FAULTS {
+            let handler = self.support_method("Faults", name, &[]).and_then(|method| self.root(method))?;
+            self.decls.fault_handlers.insert(fault, handler);
+        }
+        self.import_reachable()?;
+        for id in std::mem::take(&mut self.late) {
+            let body = self.translate(id);
+            self.bodies.insert(id, body);
+        }
+        self.record_supertypes()?;
+        let mut module = Module::new(self.decls);
+        self.reach
+            .functions
+            .iter()
+            .filter_map(|id| self.bodies.remove(id))
+            .for_each(|body| module.define(body));
+        Ok(module)
+    }
+
+    pub fn main(&mut self) -> Attempt<Option<Method>> {
+        let scope = Scope { assembly: self.program, type_args: Tys::EMPTY, method_args: Tys::EMPTY };
+        let token = Some(self.universe.assembly(self.program).entry_point())
+            .filter(|token| matches!(token, Token::MethodDef(_)));
+        token.map(|token| self.universe.resolve_method(scope, token)).transpose()
+    }
+
+    fn root(&mut self, method: Method) -> Attempt<FuncId> {
+        let id = self.function(method)?;
+        self.reach.functions.insert(id);
+        Ok(id)
+    }
+
+    /// Code outside a library may call any of its methods that needs no generic arguments.
+    fn export_all(&mut self) -> Attempt<()> {
+        for index in self.universe.assembly(self.program).type_rows() {
+            let definition = self.universe.definition(Row { assembly: self.program, index })?;
+            let owner = self.universe.named(definition.row, Tys::EMPTY)?;
+            for &(row, _) in definition
+                .declared_methods
+                .iter()
+                .filter(|(_, method)| !method.is_abstract && definition.variances.is_empty())
+            {
+                if self.universe.open_signature(row)?.generic_count == 0 {
+                    let id = self.root(Method { owner, row, args: Tys::EMPTY })?;
+                    self.decls.functions[id].is_exported = true;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn translate(&mut self, id: FuncId) -> Function {
+        let routine = *self.routines.get_index(id.index()).expect("every function is a routine's").0;
+        translate::routine(self, id, routine)
+    }
+
+    pub fn core_type(&mut self, name: &str) -> Attempt<Ty> {
+        self.universe.type_named(CORE_LIBRARY, name, &[])
+    }
+
+    /// A method of a class in the support library's namespace.
+    pub fn support_method(&mut self, class: &str, name: &str, args: &[Ty]) -> Attempt<Method> {
+        let owner = self.universe.type_named(self.support, &format!("Passlab.{class}"), &[])?;
+        self.universe.method_named(owner, name, args)
+    }
+
+    /// `name`, with a number after it if something of the same kind has it already.
+    fn unique(&mut self, kind: char, name: String) -> String {
+        let count = self.names.entry((kind, name.clone())).or_default();
+        *count += 1;
+        if *count == 1 { name } else { format!("{name}#{count}") }
+    }
+}

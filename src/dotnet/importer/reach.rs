@@ -1,0 +1,227 @@
+//! Rapid type analysis: a virtual method is imported once its selector is called and its type has instances.
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::{Dispatch, Importer, Routine};
+use crate::dotnet::universe::{Kind, Method, Row, Ty, TypeData};
+use crate::dotnet::{Attempt, refuse};
+use crate::ir::{Callee, Check, Clause, Constant, FuncId, Function, Handle, Op, Selector, TypeId};
+
+const MAX_FUNCTIONS: usize = 500_000;
+
+type Set<T> = IndexSet<T, FxBuildHasher>;
+
+#[derive(Default)]
+pub(super) struct Reach {
+    /// In the order in which they were found, which is the order in which they are translated.
+    pub functions: Set<FuncId>,
+    allocated: Set<Ty>,
+    /// The types that have type objects.
+    named: Set<Ty>,
+    mentioned: FxHashSet<Ty>,
+    selectors: FxHashSet<Selector>,
+    per_type: Vec<(Selector, Method)>,
+    /// By definition: the virtual methods of it that are called, and the allocated types that derive from it.
+    hierarchy: FxHashMap<Row, (Vec<(Selector, Method)>, Vec<Ty>)>,
+    cast_targets: Set<TypeId>,
+}
+
+impl Importer {
+    pub(super) fn import_reachable(&mut self) -> Attempt<()> {
+        for index in 0.. {
+            let Some(&id) = self.reach.functions.get_index(index) else { break };
+            if index > MAX_FUNCTIONS {
+                return refuse(format!("it reaches more than {MAX_FUNCTIONS} methods, which is the limit"));
+            }
+            let body = self.bodies.remove(&id).unwrap_or_else(|| self.translate(id));
+            for ty in std::mem::take(&mut self.mentioned) {
+                if self.reach.mentioned.insert(ty) && self.reach.named.contains(&ty) {
+                    self.bind_operations(ty)?;
+                }
+            }
+            self.scan(&body)?;
+            self.bodies.insert(id, body);
+        }
+        Ok(())
+    }
+
+    pub fn named_types(&self) -> Vec<Ty> {
+        self.reach.named.iter().copied().collect()
+    }
+
+    fn scan(&mut self, func: &Function) -> Attempt<()> {
+        for (_, inst) in func.all_insts() {
+            match func[inst].op {
+                Op::Call(Callee::Direct(callee)) | Op::Init(_, callee) => {
+                    drop(self.reach.functions.insert(callee))
+                }
+                Op::Call(Callee::Virtual(selector) | Callee::Meta(selector)) | Op::Method(selector) => {
+                    self.reach_selector(selector)?
+                }
+                Op::New(ty) | Op::NewArray(ty) => self.reach_instances(ty)?,
+                Op::IsInstance(ty) | Op::Check(Check::Cast(ty) | Check::Store(Some(ty))) => {
+                    drop(self.reach.cast_targets.insert(ty))
+                }
+                _ => {}
+            }
+        }
+        for constant in func.all_uses().filter_map(|value| func.as_constant(value)) {
+            match constant {
+                Constant::Function(callee) => drop(self.reach.functions.insert(callee)),
+                Constant::Type(ty) if self.reach.named.insert(self.origins[&ty]) => {
+                    self.bind_operations(self.origins[&ty])?
+                }
+                _ => {}
+            }
+        }
+        for clause in func.all_clauses() {
+            match clause {
+                Clause::Catch(ty) => self.reach.cast_targets.extend(ty),
+                Clause::Filter(filter, _) => drop(self.reach.functions.insert(filter)),
+                Clause::Cleanup => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn reach_instances(&mut self, id: TypeId) -> Attempt<()> {
+        let ty = self.origins[&id];
+        if !self.reach.allocated.insert(ty) {
+            return Ok(());
+        }
+        self.reach.named.insert(ty);
+        self.reach.cast_targets.extend(self.decls.types[id].holds);
+        // A type whose interfaces cannot be loaded can still be made.
+        let ancestors = self.universe.ancestors(ty).unwrap_or_else(|_| [ty].into());
+        let definitions = ancestors.iter().filter_map(|&ancestor| self.universe.definition_of(ancestor));
+        for row in definitions.map(|definition| definition.row).collect::<Set<_>>() {
+            let (methods, types) = self.reach.hierarchy.entry(row).or_default();
+            types.push(ty);
+            methods
+                .clone()
+                .into_iter()
+                .try_for_each(|(selector, method)| self.bind_virtual(ty, selector, method))?;
+        }
+        self.bind_operations(ty)
+    }
+
+    fn reach_selector(&mut self, selector: Selector) -> Attempt<()> {
+        if !self.reach.selectors.insert(selector) {
+            return Ok(());
+        }
+        match *self.dispatches.get_index(selector.index()).expect("every selector is a dispatch's").0 {
+            Dispatch::Virtual(method) => {
+                let TypeData::Named(row, _) = self.universe.data(method.owner) else { return Ok(()) };
+                let (methods, types) = self.reach.hierarchy.entry(row).or_default();
+                methods.push((selector, method));
+                types.clone().into_iter().try_for_each(|ty| self.bind_virtual(ty, selector, method))
+            }
+            Dispatch::PerType(operation) => {
+                self.reach.per_type.push((selector, operation));
+                self.named_types().into_iter().try_for_each(|ty| self.bind_operation(ty, selector, operation))
+            }
+        }
+    }
+
+    fn bind_virtual(&mut self, ty: Ty, selector: Selector, method: Method) -> Attempt<()> {
+        if self.universe.is_assignable(ty, method.owner).unwrap_or(true) {
+            let target =
+                self.universe.dispatch(ty, method).and_then(|target| self.function_on_object(target));
+            self.bind(ty, selector, target, method)?;
+        }
+        Ok(())
+    }
+
+    fn bind(&mut self, ty: Ty, selector: Selector, target: Attempt<FuncId>, method: Method) -> Attempt<()> {
+        let fits = |target: &FuncId| {
+            self.decls.functions[*target].signature == self.decls.selectors[selector].signature
+        };
+        let target =
+            target.ok().filter(fits).map_or_else(|| self.routine(Routine::Missing(ty, method)), Ok)?;
+        let methods = &mut self.decls.types.get_mut(self.types[&ty]).methods;
+        methods.retain(|&(bound, _)| bound != selector);
+        methods.push((selector, target));
+        self.reach.functions.insert(target);
+        Ok(())
+    }
+
+    fn bind_operations(&mut self, ty: Ty) -> Attempt<()> {
+        self.reach
+            .per_type
+            .clone()
+            .into_iter()
+            .try_for_each(|(selector, operation)| self.bind_operation(ty, selector, operation))
+    }
+
+    /// Whether a method of `Passlab.PerType` is chosen by a type object, rather than by an instance.
+    pub fn takes_type_object(&mut self, operation: Method) -> Attempt<bool> {
+        Ok(self
+            .universe
+            .signature(operation)?
+            .params
+            .first()
+            .is_some_and(|&first| self.universe.is_core(first, "System.Type")))
+    }
+
+    /// Binds the operation's version in the first of the nested classes that fits `ty` and has one.
+    fn bind_operation(&mut self, ty: Ty, selector: Selector, operation: Method) -> Attempt<()> {
+        if !self.reach.allocated.contains(&ty) && !self.takes_type_object(operation)? {
+            return Ok(());
+        }
+        let (universe, kind) = (&self.universe, self.universe.kind(ty));
+        let is_own = universe
+            .definition_of(ty)
+            .is_some_and(|definition| !universe.is_library(definition.row.assembly));
+        let only = |fits: bool| fits.then_some(ty);
+        let classes = [
+            ("OfReferenceArray`1", universe.element(ty).filter(|&element| universe.is_reference(element))),
+            ("OfArray`1", universe.element(ty)),
+            ("OfEnum`1", only(matches!(kind, Kind::Enum(_)))),
+            ("OfStruct`1", only(kind == Kind::Struct)),
+            ("OfDelegate`1", only(kind == Kind::Delegate)),
+            ("OfMentioned`1", only(kind != Kind::Other && (is_own || self.reach.mentioned.contains(&ty)))),
+            ("OfAny`1", Some(ty)),
+        ];
+        let name = universe.method_definition(operation)?.name;
+        let fitting = classes
+            .into_iter()
+            .filter_map(|(class, argument)| Some((class, Some(argument?))))
+            .chain([("Otherwise", None)]);
+        for (class, argument) in fitting {
+            let class = self.universe.definition_named(self.support, &format!("Passlab.PerType+{class}"))?;
+            if let Some(&(row, _)) = self
+                .universe
+                .definition(class)?
+                .declared_methods
+                .iter()
+                .find(|(_, method)| method.name == name)
+            {
+                let args = self.universe.list(argument.as_slice());
+                let target = self
+                    .universe
+                    .named(class, args)
+                    .and_then(|owner| self.function(Method { owner, row, ..operation }));
+                return self.bind(ty, selector, target, operation);
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells the module which of the casts that it makes accept each type, beyond its base classes.
+    pub(super) fn record_supertypes(&mut self) -> Attempt<()> {
+        let targets = self.reach.cast_targets.iter().map(|id| (*id, self.origins[id]));
+        let targets: Vec<(TypeId, Ty)> = targets
+            .filter(|&(_, ty)| {
+                matches!(self.universe.kind(ty), Kind::Interface | Kind::Delegate | Kind::Array)
+            })
+            .collect();
+        for &ty in &self.reach.allocated {
+            let accepted = targets.iter().filter(|&&(_, target)| {
+                target != ty && self.universe.is_assignable(ty, target).unwrap_or(false)
+            });
+            self.decls.types.get_mut(self.types[&ty]).supertypes = accepted.map(|&(id, _)| id).collect();
+        }
+        Ok(())
+    }
+}

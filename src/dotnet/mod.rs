@@ -1,0 +1,68 @@
+//! The .NET front end. It turns a program, with all that it reaches of the installed class library, into a module.
+//!
+//! `metadata` reads files, `universe` is .NET's type system, `importer` finds what is reachable and maps it to
+//! declarations, and `translate` turns one method's CIL into IR. None of it knows machine code.
+
+mod importer;
+mod metadata;
+mod sdk;
+mod substitutes;
+mod support;
+mod translate;
+mod universe;
+
+use std::path::{Path, PathBuf};
+
+use self::importer::Importer;
+use self::sdk::Sdk;
+use self::substitutes::Substitutes;
+use self::universe::Universe;
+use crate::error::{Error, Result};
+use crate::ir::Module;
+
+/// Why something cannot be imported. Within a method, it stops the program only when that place is reached.
+#[derive(Clone, Debug)]
+struct Refusal(String);
+
+type Attempt<T> = Result<T, Refusal>;
+
+fn refuse<T>(reason: impl Into<String>) -> Attempt<T> {
+    Err(Refusal(reason.into()))
+}
+
+impl From<Refusal> for Error {
+    fn from(Refusal(reason): Refusal) -> Self {
+        Error::new(reason)
+    }
+}
+
+/// Compiles a C# file and imports it. `tables` are the user's tables of substitutes.
+pub(crate) fn import_source(path: &Path, tables: &[PathBuf]) -> Result<Module> {
+    let sdk = Sdk::find()?;
+    import(&sdk, path, &sdk.compile_file(path, &[])?, tables)
+}
+
+/// Imports an assembly, with those that it needs from beside it.
+pub(crate) fn import_assembly(path: &Path, tables: &[PathBuf]) -> Result<Module> {
+    metadata::Assembly::open(path)?;
+    import(&Sdk::find()?, path, path, tables)
+}
+
+fn import(sdk: &Sdk, input: &Path, assembly: &Path, tables: &[PathBuf]) -> Result<Module> {
+    let mut universe =
+        Universe::new(&sdk.framework, input.parent().map(Path::to_owned).into_iter().collect())?;
+    let core = universe.assembly(universe::CORE_LIBRARY);
+    if core.major_version != sdk::MAJOR_VERSION {
+        let (folder, found, supported) = (sdk.framework.display(), core.major_version, sdk::MAJOR_VERSION);
+        return Err(Error::new(format!(
+            "the framework in {folder} has version {found}; only {supported} is supported"
+        )));
+    }
+    let support = universe.add_assembly(&support::build(sdk, core)?, true)?;
+    let program = universe.add_assembly(assembly, false)?;
+    let mut substitutes = Substitutes::default();
+    substitutes.add_built_in(&mut universe, support)?;
+    tables.iter().try_for_each(|table| substitutes.add_file(&mut universe, sdk, table))?;
+    let module = Importer::new(universe, substitutes, support, program).run();
+    module.map_err(|Refusal(reason)| Error::new(format!("cannot import {}: {reason}", input.display())))
+}

@@ -1,0 +1,193 @@
+//! Tables that replace methods: with others written in C#, with constants, or with a refusal.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use toml::Spanned;
+use wildmatch::WildMatch;
+
+use super::sdk::Sdk;
+use super::universe::{AssemblyId, Row, Universe};
+use super::{Attempt, Refusal, refuse};
+use crate::error::{Result, Source};
+
+const FORMAT: u32 = 1;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    format: Option<Spanned<u32>>,
+    /// The C# file with the classes, relative to the table.
+    source: Option<String>,
+    #[serde(default)]
+    assembly: BTreeMap<Spanned<String>, Section>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Section {
+    classes: BTreeMap<Spanned<String>, String>,
+    constants: BTreeMap<Spanned<String>, Number>,
+    nothing: Vec<Spanned<String>>,
+    refused: BTreeMap<Spanned<String>, String>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(untagged, expecting = "a constant is an integer, `true` or `false`")]
+enum Number {
+    Truth(bool),
+    Integer(i64),
+}
+
+#[derive(Clone)]
+pub(super) enum Substitute {
+    /// A static method with the same parameters, `this` first, in a class with the same generic parameters.
+    Method {
+        class: Row,
+        method: Row,
+    },
+    /// Does nothing. Any result is this number, or else zeroed.
+    Constant(i64),
+    Refused(String),
+}
+
+#[derive(Default)]
+pub(super) struct Substitutes(FxHashMap<Row, Substitute>);
+
+impl Substitutes {
+    pub fn of(&self, method: Row) -> Option<&Substitute> {
+        self.0.get(&method)
+    }
+
+    pub fn add_built_in(&mut self, universe: &mut Universe, support: AssemblyId) -> Result<()> {
+        let source = Source::new("built-in substitutes.toml", include_str!("../../support/substitutes.toml"));
+        self.add(universe, &source, &parse(&source)?, Some(support))
+    }
+
+    /// Its entries replace those of earlier tables.
+    pub fn add_file(&mut self, universe: &mut Universe, sdk: &Sdk, path: &Path) -> Result<()> {
+        let source = Source::read(path)?;
+        let file = parse(&source)?;
+        let library = file
+            .source
+            .as_ref()
+            .map(|name| sdk.compile_file(&path.with_file_name("").join(name), &[]))
+            .transpose()?;
+        let library = library.map(|path| universe.add_assembly(&path, false)).transpose()?;
+        self.add(universe, &source, &file, library)
+    }
+
+    fn add(
+        &mut self,
+        universe: &mut Universe,
+        source: &Source,
+        file: &File,
+        library: Option<AssemblyId>,
+    ) -> Result<()> {
+        let at = |key: &Spanned<String>| {
+            let span = key.span();
+            move |Refusal(reason)| source.error(span, reason)
+        };
+        for (name, section) in &file.assembly {
+            let assembly = universe.load(name.get_ref()).map_err(at(name))?;
+            // Later entries win, so that a class can supply a few methods of a type that is refused as a whole.
+            let refused =
+                section.refused.iter().map(|(key, feature)| (key, Substitute::Refused(feature.clone())));
+            let nothing = section.nothing.iter().map(|key| (key, Substitute::Constant(0)));
+            let constants = section.constants.iter().map(|(key, &number)| match number {
+                Number::Truth(truth) => (key, Substitute::Constant(truth.into())),
+                Number::Integer(integer) => (key, Substitute::Constant(integer)),
+            });
+            for (key, substitute) in refused.chain(nothing).chain(constants) {
+                let methods = matching(universe, assembly, key.get_ref()).map_err(at(key))?;
+                self.0.extend(methods.into_iter().map(|method| (method, substitute.clone())));
+            }
+            for (target, class) in &section.classes {
+                let library = library.ok_or_else(|| {
+                    source.error(target.span(), "classes need `source = \"FILE.cs\"` at the top of the table")
+                })?;
+                self.add_class(universe, (assembly, target.get_ref()), (library, class))
+                    .map_err(at(target))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each public static method of `class` replaces the method of `target` with its name and parameters.
+    fn add_class(
+        &mut self,
+        universe: &mut Universe,
+        target: (AssemblyId, &str),
+        class: (AssemblyId, &str),
+    ) -> Attempt<()> {
+        let mut definition = |(assembly, name)| {
+            universe.definition_named(assembly, name).and_then(|row| universe.definition(row))
+        };
+        let (target, class) = (definition(target)?, definition(class)?);
+        if target.variances.len() != class.variances.len() {
+            return refuse(format!(
+                "`{}` and `{}` differ in their generic parameters",
+                target.full_name, class.full_name
+            ));
+        }
+        for &(method, definition) in
+            class.declared_methods.iter().filter(|(_, method)| method.is_public && method.is_static)
+        {
+            let (own, mut is_matched) = (universe.open_signature(method)?, false);
+            // `.ctor` and an interface's method are known by what follows their last dot.
+            for &(original, _) in target
+                .declared_methods
+                .iter()
+                .filter(|(_, other)| other.name.rsplit('.').next() == Some(definition.name))
+            {
+                let theirs = universe.open_signature(original)?;
+                let params = own.params.get(usize::from(theirs.has_this)..);
+                if params == Some(&theirs.params)
+                    && (own.result, own.generic_count) == (theirs.result, theirs.generic_count)
+                {
+                    self.0.insert(original, Substitute::Method { class: class.row, method });
+                    is_matched = true;
+                }
+            }
+            if !is_matched {
+                return refuse(format!(
+                    "the substitute `{}:{}` matches no method of `{}`",
+                    class.full_name, definition.name, target.full_name
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn parse(source: &Source) -> Result<File> {
+    let file: File = toml::from_str(&source.text).map_err(|error| source.toml_error(error))?;
+    match file.format.as_ref().filter(|format| *format.get_ref() > FORMAT) {
+        Some(format) => {
+            Err(source.error(format.span(), format!("this passlab reads tables up to format {FORMAT}")))
+        }
+        None => Ok(file),
+    }
+}
+
+/// The methods that `Type:Method` names. The method's name may have wildcards.
+fn matching(universe: &mut Universe, assembly: AssemblyId, key: &str) -> Attempt<Vec<Row>> {
+    let Some((class, name)) = key.split_once(':') else { return refuse("expected `Type:Method`") };
+    let (class, pattern) = (
+        universe.definition_named(assembly, class).and_then(|row| universe.definition(row))?,
+        WildMatch::new(name),
+    );
+    let methods: Vec<Row> = class
+        .declared_methods
+        .iter()
+        .filter(|(_, method)| pattern.matches(method.name))
+        .map(|&(row, _)| row)
+        .collect();
+    if methods.is_empty() {
+        refuse(format!("this substitute matches no method of `{}`", class.full_name))
+    } else {
+        Ok(methods)
+    }
+}

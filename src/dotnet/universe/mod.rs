@@ -1,0 +1,56 @@
+//! .NET's type system over a set of assemblies: names, instantiations, members, casts and virtual dispatch.
+//!
+//! It knows nothing of the IR's module. Types are interned, so equal types are equal handles.
+
+mod assemblies;
+mod casting;
+mod dispatch;
+mod members;
+mod names;
+mod types;
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+pub(super) use assemblies::{AssemblyId, CORE_LIBRARY};
+pub(super) use members::{ArrayMethod, Callable, Field, Method, Signature};
+pub(super) use types::{Kind, Row, Scope, Ty, TypeData, Tys};
+
+use self::assemblies::Loaded;
+use self::types::{Definition, Traits};
+use super::metadata::{Primitive, Token};
+
+#[derive(Default)]
+pub(super) struct Universe {
+    framework: PathBuf,
+    /// Where the program's own assemblies lie.
+    folders: Vec<PathBuf>,
+    assemblies: Vec<Loaded>,
+    types: IndexSet<TypeData, FxBuildHasher>,
+    /// In the order of `types`.
+    traits: Vec<Traits>,
+    lists: IndexSet<Rc<[Ty]>, FxBuildHasher>,
+    memo: Memo,
+}
+
+/// Answers that have been worked out. Those for tokens and rows still hold generic parameters.
+#[derive(Default)]
+struct Memo {
+    definitions: FxHashMap<Row, Rc<Definition>>,
+    primitives: FxHashMap<Primitive, Ty>,
+    type_tokens: FxHashMap<(AssemblyId, Token), Ty>,
+    method_tokens: FxHashMap<(AssemblyId, Token), Callable>,
+    field_tokens: FxHashMap<(AssemblyId, Token), Field>,
+    field_types: FxHashMap<Row, Ty>,
+    open_signatures: FxHashMap<Row, Rc<Signature>>,
+    signatures: FxHashMap<Method, Rc<Signature>>,
+    lineages: FxHashMap<Ty, Rc<[Ty]>>,
+    interfaces: FxHashMap<Ty, Rc<[Ty]>>,
+    overrides: FxHashMap<Row, Rc<[(Method, Method)]>>,
+    overridden: FxHashMap<Row, Option<Row>>,
+    assignable: FxHashMap<(Ty, Ty), bool>,
+    names: FxHashMap<Ty, Rc<str>>,
+}

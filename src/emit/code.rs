@@ -1,0 +1,220 @@
+//! Lays out and encodes the code of a module.
+
+use std::collections::BTreeMap;
+
+use iced_x86::{Code, ConditionCode, Instruction};
+
+use super::data::DataSection;
+use super::image::{Clause, Image, Method, PAGE, Relocation, Target, Width};
+use crate::ir::{Fault, FuncId, Module, Table};
+use crate::machine::assemble::encode;
+use crate::machine::{self, Descriptors, Handler, Item, Jump, Label, Site, Symbol};
+
+const INT3: u8 = 0xcc;
+/// The NOPs of 1 to 9 bytes that Intel's manual recommends.
+const NOPS: [&[u8]; 9] = [
+    &[0x90],
+    &[0x66, 0x90],
+    &[0x0f, 0x1f, 0],
+    &[0x0f, 0x1f, 0x40, 0],
+    &[0x0f, 0x1f, 0x44, 0, 0],
+    &[0x66, 0x0f, 0x1f, 0x44, 0, 0],
+    &[0x0f, 0x1f, 0x80, 0, 0, 0, 0],
+    &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
+    &[0x66, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
+];
+
+/// What reports need to know of a method, beyond its bytes. Offsets are in the image.
+pub(crate) struct MethodCode {
+    pub id: FuncId,
+    /// The weight of the code from each offset on.
+    pub weights: BTreeMap<u32, f64>,
+    /// What the four bytes at an offset refer to.
+    pub references: BTreeMap<u32, (Symbol, i32)>,
+    /// The target of the jump at each offset.
+    pub jumps: BTreeMap<u32, u32>,
+    /// Where the unwinder or a jump table leads.
+    pub landings: Vec<u32>,
+    pub padding_bytes: u32,
+    pub reserved_bytes: u32,
+}
+
+pub(crate) struct Emitted {
+    pub image: Image,
+    /// In the order of the image's methods.
+    pub methods: Vec<MethodCode>,
+}
+
+fn size_of(section: &[machine::Block]) -> u32 {
+    section.iter().flat_map(|block| &block.items).map(Item::size).sum()
+}
+
+pub(crate) fn emit(module: &Module, functions: &[machine::Function], descriptors: &Descriptors) -> Emitted {
+    let decls = module.decls();
+    let mut image = place_methods(module, functions);
+    let mut starts = Table::filled(decls.functions.len(), 0);
+    functions.iter().zip(&image.methods).for_each(|(func, method)| starts[func.id()] = method.hot.start);
+    image.entry =
+        decls.entry.map(|entry| (starts[entry], !decls.functions[entry].signature.results.is_empty()));
+    image.null_handler = decls.fault_handlers.get(&Fault::NullReference).map(|&handler| starts[handler]);
+    let data = DataSection::new(module, descriptors, &starts, functions, &mut image);
+    let mut writer = Writer { image, data, starts: &starts };
+    let methods = functions.iter().enumerate().map(|(index, func)| writer.method(index, func)).collect();
+    writer.image.null_checks.sort_unstable();
+    Emitted { image: writer.image, methods }
+}
+
+fn place_methods(module: &Module, functions: &[machine::Function]) -> Image {
+    let (mut image, mut end) = (Image::default(), 0u32);
+    for func in functions {
+        let start = end.next_multiple_of(func.alignment);
+        end = start + size_of(&func.hot);
+        image.methods.push(Method {
+            name: module.name(func.id()).to_owned(),
+            hot: start..end,
+            cold: 0..0,
+            saved: func.frame.saved.iter().map(|register| register.number() as u8).collect(),
+            frame_size: func.frame.size,
+            has_frame_pointer: func.frame.is_dynamic,
+        });
+    }
+    end = end.next_multiple_of(64);
+    image.cold_start = end;
+    for (func, method) in functions.iter().zip(&mut image.methods) {
+        method.cold = end..end + size_of(&func.cold);
+        end = method.cold.end;
+    }
+    image.code = vec![INT3; end as usize];
+    image.zeroed.start = end.next_multiple_of(PAGE);
+    image
+}
+
+struct Writer<'a> {
+    image: Image,
+    data: DataSection,
+    starts: &'a Table<FuncId, u32>,
+}
+
+impl Writer<'_> {
+    fn method(&mut self, index: usize, func: &machine::Function) -> MethodCode {
+        let method = &self.image.methods[index];
+        let sections = [(&func.hot, method.hot.start), (&func.cold, method.cold.start)];
+        let mut labels = func.label_table(0);
+        for (section, start) in sections {
+            let offsets = func.offsets(section);
+            section.iter().for_each(|block| labels[block.label] = start + offsets[block.label].unwrap_or(0));
+        }
+        let (weights, references, jumps, landings) = Default::default();
+        let mut code = MethodCode {
+            id: func.id(),
+            weights,
+            references,
+            jumps,
+            landings,
+            padding_bytes: 0,
+            reserved_bytes: 0,
+        };
+        let mut tables = Vec::new();
+        for table in &func.jump_tables {
+            code.landings.extend(table.iter().map(|&label| labels[label]));
+            tables.push(self.data.jump_table(&mut self.image, table.iter().map(|&label| labels[label])));
+        }
+        for block in func.hot.iter().chain(&func.cold).filter(|block| !block.items.is_empty()) {
+            let mut at = labels[block.label];
+            code.weights.insert(at, block.weight);
+            for item in &block.items {
+                match item {
+                    Item::Inst(inst) => self.instruction(at, inst, &labels, &tables, &mut code),
+                    Item::Jump(jump) => {
+                        self.jump(at, jump, labels[jump.target]);
+                        code.jumps.insert(at, labels[jump.target]);
+                    }
+                    Item::Pad(pad) => {
+                        let nops = self.image.code[at as usize..][..pad.size as usize].chunks_mut(NOPS.len());
+                        nops.for_each(|nop| nop.copy_from_slice(NOPS[nop.len() - 1]));
+                        code.padding_bytes += pad.size;
+                        code.reserved_bytes += pad.reserved;
+                    }
+                }
+                at += item.size();
+            }
+        }
+        code
+    }
+
+    fn write(&mut self, at: u32, bytes: &[u8]) {
+        self.image.code[at as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    fn instruction(
+        &mut self,
+        at: u32,
+        inst: &machine::Inst,
+        labels: &Table<Label, u32>,
+        tables: &[u32],
+        code: &mut MethodCode,
+    ) {
+        self.write(at, &inst.bytes);
+        let end = at + inst.bytes.len() as u32;
+        for reference in &inst.references {
+            let target = match reference.symbol {
+                Symbol::Service(service) => Target::Service(service),
+                Symbol::Function(func) => Target::Offset(self.starts[func]),
+                Symbol::JumpTable(index) => Target::Offset(tables[index as usize]),
+                symbol => Target::Offset(self.data.offset_of(symbol)),
+            };
+            let field = at + u32::from(reference.at);
+            self.refer(field, reference.is_relative.then_some(end), target, reference.offset);
+            code.references.insert(field, (reference.symbol, reference.offset));
+        }
+        match &inst.site {
+            Site::Plain => {}
+            Site::NullCheck => self.image.null_checks.push(at),
+            Site::Call(handlers) => {
+                let place = |&(handler, label): &(Handler, Label)| match handler {
+                    Handler::Catch(offset) => (Clause::Catch(offset), labels[label]),
+                    Handler::Filter(func, slot) => {
+                        (Clause::Filter { code: self.starts[func], slot }, labels[label])
+                    }
+                    Handler::Cleanup => (Clause::Cleanup, labels[label]),
+                };
+                self.image.handlers.insert(end, handlers.iter().map(place).collect());
+                code.landings.extend(handlers.iter().map(|&(_, label)| labels[label]));
+            }
+        }
+    }
+
+    /// Fills in the four bytes at `at` if they count within one section, and else leaves them to a relocation.
+    fn refer(&mut self, at: u32, relative_to: Option<u32>, target: Target, addend: i32) {
+        let section =
+            |offset: u32| (offset >= self.image.cold_start, offset as usize >= self.image.code.len());
+        let (width, addend) = match (relative_to, target) {
+            (Some(end), Target::Offset(to)) if section(to) == section(at) => {
+                return self.write(at, &to.wrapping_add_signed(addend).wrapping_sub(end).to_le_bytes());
+            }
+            (Some(end), _) => (Width::Relative, addend - (end - at) as i32),
+            (None, _) => (Width::Absolute32, addend),
+        };
+        self.write(at, &[0; 4]);
+        self.image.relocations.push(Relocation { at, width, target, addend });
+    }
+
+    fn jump(&mut self, at: u32, jump: &Jump, target: u32) {
+        let near = match jump.condition {
+            ConditionCode::None => Code::Jmp_rel32_64,
+            // The codes of one condition, for 16, 32 and 64 bits, lie together.
+            condition => Code::try_from(Code::Jo_rel32_64 as usize + 3 * (condition as usize - 1))
+                .expect("it is a jcc"),
+        };
+        let (code, distance) = if jump.is_short {
+            (near.as_short_branch(), i64::from(target) - i64::from(at))
+        } else {
+            (near, 0)
+        };
+        let inst = Instruction::with_branch(code, distance as u64).expect("the code is a branch");
+        self.write(at, &encode(&inst).0);
+        if !jump.is_short {
+            self.refer(at + jump.size() - 4, Some(at + jump.size()), Target::Offset(target), 0);
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! A compiled program, as the runtime loads it.
+//!
+//! Everything is an offset in one range of addresses: hot code, cold code, zeroed data, then initialized data.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ir::Fault;
+use crate::machine::abi::Service;
+
+pub(crate) const PAGE: u32 = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Target {
+    Offset(u32),
+    Service(Service),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Width {
+    /// Four bytes, counted from their own address.
+    Relative,
+    Absolute32,
+    Absolute64,
+}
+
+/// Bytes that are to hold the address of `target`, plus `addend`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Relocation {
+    pub at: u32,
+    pub width: Width,
+    pub target: Target,
+    pub addend: i32,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Clause {
+    /// Takes an exception whose descriptor has the byte at this offset set.
+    Catch(u32),
+    /// The function at `code` decides, given the address at `slot` in the frame.
+    Filter {
+        code: u32,
+        slot: u32,
+    },
+    Cleanup,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Method {
+    pub name: String,
+    pub hot: Range<u32>,
+    pub cold: Range<u32>,
+    /// The numbers of the registers that the prolog pushes, in order.
+    pub saved: Vec<u8>,
+    pub frame_size: u32,
+    /// Whether `rbp`, not `rsp`, is the bottom of the frame.
+    pub has_frame_pointer: bool,
+}
+
+/// What the collector and the allocator know of a type.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct TypeInfo {
+    pub name: String,
+    pub base_size: u32,
+    pub stride: u32,
+    /// Offsets in the object.
+    pub references: Vec<u32>,
+    /// Offsets in the object for element 0.
+    pub element_references: Vec<u32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Image {
+    /// The hot code, then the cold.
+    pub code: Vec<u8>,
+    pub cold_start: u32,
+    /// It starts on a page, with the cells that the runtime shares.
+    pub zeroed: Range<u32>,
+    /// It follows the zeroed data.
+    pub data: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    /// In order of their hot code, which is also the order of their cold code.
+    pub methods: Vec<Method>,
+    /// By return address: the clauses that cover a call, each with its handler.
+    pub handlers: BTreeMap<u32, Vec<(Clause, u32)>>,
+    /// The instructions whose faults are failed null checks.
+    pub null_checks: Vec<u32>,
+    pub null_handler: Option<u32>,
+    pub types: Vec<TypeInfo>,
+    /// The globals that hold references.
+    pub roots: Vec<u32>,
+    /// The entry, and whether it returns an exit code.
+    pub entry: Option<(u32, bool)>,
+}
+
+impl Image {
+    /// The method whose code covers `offset`.
+    pub fn method_at(&self, offset: u32) -> Option<&Method> {
+        let part =
+            |method: &Method| if offset < self.cold_start { method.hot.clone() } else { method.cold.clone() };
+        let index = self.methods.partition_point(|method| part(method).end <= offset);
+        self.methods.get(index).filter(|method| part(method).contains(&offset))
+    }
+
+    /// Where a failed null check goes.
+    pub fn null_target(&self) -> Target {
+        self.null_handler.map_or(Target::Service(Service::Fault(Fault::NullReference)), Target::Offset)
+    }
+}

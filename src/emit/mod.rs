@@ -1,0 +1,10 @@
+//! Turns machine functions into bytes: an image for the runtime, or an ELF object with the same bytes.
+
+pub mod blob_heap;
+mod code;
+mod data;
+mod elf;
+pub(crate) mod image;
+
+pub(crate) use code::{Emitted, MethodCode, emit};
+pub(crate) use elf::write_elf;

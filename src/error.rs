@@ -1,0 +1,94 @@
+//! Errors that people read, with the place in their file that is at fault.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+/// The largest text file that is read.
+const MAX_TEXT_BYTES: u64 = 256 << 20;
+
+/// The text of a file, with its name.
+#[derive(Clone, Debug)]
+pub(crate) struct Source {
+    pub name: Arc<str>,
+    pub text: Arc<str>,
+}
+
+impl Source {
+    pub fn new(name: &str, text: &str) -> Self {
+        Self { name: name.into(), text: text.into() }
+    }
+
+    /// Reads a file as UTF-8, or as its byte-order mark says.
+    pub fn read(path: &Path) -> Result<Self> {
+        if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_TEXT_BYTES) {
+            return Err(Error::new(format!("{} is larger than the limit of 256 MB", path.display())));
+        }
+        let bytes = std::fs::read(path).map_err(|error| Error::io("read", path, error))?;
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let source = Self::new(&path.display().to_string(), &text);
+        match text.find(char::REPLACEMENT_CHARACTER).filter(|_| malformed) {
+            Some(at) => Err(source.error(at..at, "this is not UTF-8 text; save the file as UTF-8")),
+            None => Ok(source),
+        }
+    }
+
+    pub fn error(&self, span: Range<usize>, message: impl Into<String>) -> Error {
+        Error { message: message.into(), place: Some((self.clone(), span)) }
+    }
+
+    /// The error of a TOML reader that was given this text.
+    pub fn toml_error(&self, error: toml::de::Error) -> Error {
+        self.error(error.span().unwrap_or(0..0), error.message())
+    }
+}
+
+/// Something that passlab was given and cannot use.
+#[derive(Clone, Debug)]
+pub struct Error {
+    message: String,
+    place: Option<(Source, Range<usize>)>,
+}
+
+/// The result of anything that reads users' input.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), place: None }
+    }
+
+    pub(crate) fn io(verb: &str, path: &Path, error: std::io::Error) -> Self {
+        Self::new(format!("cannot {verb} {}: {error}", path.display()))
+    }
+
+    pub(crate) fn message(&self) -> &str {
+        &self.message
+    }
+
+    pub(crate) fn render(&self, renderer: &Renderer) -> String {
+        let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
+        if let Some((source, span)) = &self.place {
+            let snippet = Snippet::source(&*source.text).path(&*source.name);
+            group = group.element(snippet.annotation(AnnotationKind::Primary.span(span.clone())));
+        }
+        renderer.render(&[group])
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.render(&Renderer::plain()))
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(error.to_string())
+    }
+}

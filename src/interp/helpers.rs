@@ -1,0 +1,61 @@
+//! The runtime's services, on the interpreter's memory.
+
+use super::memory::Region;
+use super::{Flow, Interpreter, end, trap};
+use crate::ir::Helper;
+use crate::runtime::Ending;
+
+impl Interpreter<'_> {
+    /// Runs a helper on the arguments in `scratch`, and returns its result if it has one.
+    pub(super) fn helper(&mut self, helper: Helper) -> Flow<Option<u64>> {
+        let [a, b, c, d, e] = std::array::from_fn(|index| self.scratch.get(index).copied().unwrap_or(0));
+        match helper {
+            Helper::Read => return Ok(Some(self.host.read(self.memory.bytes_mut(a, b)?))),
+            Helper::Argument => return Ok(Some(self.host.argument(a, self.memory.bytes_mut(b, c)?))),
+            Helper::Clock => return Ok(Some(self.host.clock())),
+            Helper::AllocatedBytes => {
+                return Ok(Some(self.host.visible_allocation(self.memory.allocated_bytes)));
+            }
+            Helper::IdentityHash => return Ok(Some(self.memory.hashes.of(a))),
+            Helper::Clone => return self.clone_object(a).map(Some),
+            Helper::Exit => return end(Ending::Exited(a as i32)),
+            Helper::Refuse => return trap(self.text_of(a)?),
+            Helper::PrintInt => self.host.print(a as i64),
+            Helper::PrintFloat => self.host.print(format_args!("{:?}", f64::from_bits(a))),
+            Helper::PrintString => self.host.print(self.text_of(a)?),
+            Helper::Write => self.host.write(a, self.memory.bytes(b, c)?),
+            Helper::Collect => self.memory.collect(&self.registers),
+            Helper::Fill => self.memory.bytes_mut(a, c)?.fill(b as u8),
+            Helper::ArrayCopy => {
+                let ((from, size), (to, _)) = (self.elements(a, b, e)?, self.elements(c, d, e)?);
+                self.memory.copy(to, from, size)?;
+            }
+            Helper::ArrayClear => {
+                let (start, size) = self.elements(a, b, c)?;
+                self.memory.bytes_mut(start, size)?.fill(0);
+            }
+        }
+        Ok(None)
+    }
+
+    /// The address and the size in bytes of a range of elements.
+    fn elements(&self, array: u64, index: u64, count: u64) -> Flow<(u64, u64)> {
+        let (types, ty) = (&self.module.decls().types, self.memory.type_of(array)?);
+        let stride = u64::from(types.stride(ty));
+        Ok((array + u64::from(types.elements_offset(ty)) + index * stride, count * stride))
+    }
+
+    fn text_of(&self, string: u64) -> Flow<String> {
+        let (start, size) = self.elements(string, 0, self.length(string)?)?;
+        let units: Vec<u16> =
+            self.memory.bytes(start, size)?.chunks_exact(2).map(bytemuck::pod_read_unaligned).collect();
+        Ok(String::from_utf16_lossy(&units))
+    }
+
+    fn clone_object(&mut self, object: u64) -> Flow<u64> {
+        let (ty, length) = (self.memory.type_of(object)?, self.length(object)? as u32);
+        let copy = self.new_object(Region::Heap, ty, length)?;
+        self.memory.copy(copy, object, self.module.decls().types.object_size(ty, length))?;
+        Ok(copy)
+    }
+}

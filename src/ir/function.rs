@@ -1,0 +1,405 @@
+//! The body of a function: blocks, instructions, values and slots.
+
+use std::any::Any;
+use std::ops::{Index, IndexMut};
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Block, Clause, FuncId, GlobalId, Handle, Inst, Op, Slot, Storage, StringId, Table, Terminator, Type,
+    TypeId, Value, Values,
+};
+
+/// A value that needs no instruction, and is available in every block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Constant {
+    /// A number, or a null pointer.
+    Bits(Type, u64),
+    /// The address of a slot.
+    Slot(Slot),
+    /// The address of a global.
+    Global(GlobalId),
+    String(StringId),
+    /// A type object.
+    Type(TypeId),
+    /// The address of a function.
+    Function(FuncId),
+}
+
+impl Constant {
+    /// The type of the value.
+    pub fn ty(self) -> Type {
+        match self {
+            Constant::Bits(ty, _) => ty,
+            Constant::Slot(_) | Constant::Global(_) => Type::ByRef,
+            Constant::String(_) | Constant::Type(_) => Type::Ref,
+            Constant::Function(_) => Type::I64,
+        }
+    }
+}
+
+/// Where a value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Def {
+    Constant(Constant),
+    Param(Block),
+    Result(Inst),
+}
+
+/// Where an instruction was written. It survives inlining.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Position {
+    pub function: FuncId,
+    pub place: Place,
+}
+
+impl Position {
+    /// A place in a function.
+    pub fn new(function: FuncId, place: Place) -> Self {
+        Self { function, place }
+    }
+}
+
+/// A place within a function's source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Place {
+    /// The function as a whole.
+    Whole,
+    Line(u32),
+    /// An offset in its bytecode.
+    Offset(u32),
+}
+
+/// An operation with its operands.
+#[derive(Clone, Debug)]
+pub struct InstData {
+    pub op: Op,
+    pub args: Values,
+    pub position: Position,
+    first_result: u32,
+    result_count: u32,
+}
+
+impl InstData {
+    /// The values that the instruction defines.
+    pub fn results(&self) -> impl ExactSizeIterator<Item = Value> + use<> {
+        (self.first_result..self.first_result + self.result_count).map(|index| Value::new(index as usize))
+    }
+
+    /// The first value that the instruction defines.
+    ///
+    /// # Panics
+    /// If it defines none.
+    pub fn result(&self) -> Value {
+        assert!(self.result_count > 0, "{:?} has no result", self.op);
+        Value::new(self.first_result as usize)
+    }
+}
+
+#[derive(Clone, Debug)]
+struct BlockData {
+    params: Vec<Value>,
+    insts: Vec<Inst>,
+    terminator: Terminator,
+}
+
+/// The names that a text gave, so that dumps keep them.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Names {
+    pub values: FxHashMap<Value, String>,
+    pub blocks: FxHashMap<Block, String>,
+    pub slots: FxHashMap<Slot, String>,
+}
+
+/// Results that depend on the control-flow graph alone. Every edit of the graph empties it.
+#[derive(Debug, Default)]
+struct ShapeCache(Mutex<Vec<Arc<dyn Any + Send + Sync>>>);
+
+impl Clone for ShapeCache {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+/// The body of a function, in SSA form with block parameters.
+///
+/// Handles stay valid for good: removing an instruction or a block only takes it off its list.
+#[derive(Clone, Debug)]
+pub struct Function {
+    id: FuncId,
+    values: Table<Value, (Type, Def)>,
+    constants: FxHashMap<Constant, Value>,
+    insts: Table<Inst, InstData>,
+    blocks: Table<Block, BlockData>,
+    order: Vec<Block>,
+    slots: Table<Slot, Storage>,
+    pub(super) names: Option<Arc<Names>>,
+    cache: ShapeCache,
+}
+
+impl Function {
+    /// A body with only an entry block, which takes `params`.
+    pub fn new(id: FuncId, params: &[Type]) -> Self {
+        let mut func = Self {
+            id,
+            values: Table::default(),
+            constants: FxHashMap::default(),
+            insts: Table::default(),
+            blocks: Table::default(),
+            order: Vec::new(),
+            slots: Table::default(),
+            names: None,
+            cache: ShapeCache::default(),
+        };
+        let entry = func.add_block();
+        for &ty in params {
+            func.add_param(entry, ty);
+        }
+        func
+    }
+
+    /// The function that this is the body of.
+    pub fn id(&self) -> FuncId {
+        self.id
+    }
+
+    /// A copy of this body for the function `id`.
+    pub fn copy_for(&self, id: FuncId) -> Self {
+        Self { id, ..self.clone() }
+    }
+
+    /// The first block. No edge leads to it, and its parameters are the function's.
+    pub fn entry(&self) -> Block {
+        self.order[0]
+    }
+
+    /// The blocks, in the order in which they are printed and emitted.
+    pub fn blocks(&self) -> &[Block] {
+        &self.order
+    }
+
+    /// The list of blocks, to reorder or to remove from. The entry stays first.
+    pub fn blocks_mut(&mut self) -> &mut Vec<Block> {
+        self.shape_changed();
+        &mut self.order
+    }
+
+    /// Appends an empty block that ends in `unreachable`.
+    pub fn add_block(&mut self) -> Block {
+        let data = BlockData { params: Vec::new(), insts: Vec::new(), terminator: Terminator::unreachable() };
+        let block = self.blocks.push(data);
+        self.blocks_mut().push(block);
+        block
+    }
+
+    /// The parameters of a block.
+    pub fn params(&self, block: Block) -> &[Value] {
+        &self.blocks[block].params
+    }
+
+    /// The parameters of a block, to remove from. The edges to it must be kept in step.
+    pub fn params_mut(&mut self, block: Block) -> &mut Vec<Value> {
+        &mut self.blocks[block].params
+    }
+
+    /// Appends a parameter to a block. The edges to it must be kept in step.
+    pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
+        let value = self.values.push((ty, Def::Param(block)));
+        self.blocks[block].params.push(value);
+        value
+    }
+
+    /// The instructions of a block.
+    pub fn insts(&self, block: Block) -> &[Inst] {
+        &self.blocks[block].insts
+    }
+
+    /// The list of a block's instructions, for editing.
+    pub fn insts_mut(&mut self, block: Block) -> &mut Vec<Inst> {
+        &mut self.blocks[block].insts
+    }
+
+    /// Every instruction with its block, in order.
+    pub fn all_insts(&self) -> impl Iterator<Item = (Block, Inst)> {
+        self.order.iter().flat_map(|&block| self.insts(block).iter().map(move |&inst| (block, inst)))
+    }
+
+    /// Every use of a value, by instructions and by terminators.
+    pub fn all_uses(&self) -> impl Iterator<Item = Value> {
+        self.order.iter().flat_map(|&block| {
+            let operands = self.insts(block).iter().flat_map(|&inst| self[inst].args.iter().copied());
+            operands.chain(self.terminator(block).uses())
+        })
+    }
+
+    /// Makes an instruction that is in no block yet.
+    pub fn create_inst(&mut self, op: Op, args: &[Value], results: &[Type], position: Position) -> Inst {
+        let (first_result, result_count) = (self.values.len() as u32, results.len() as u32);
+        let inst = self.insts.push(InstData { op, args: args.into(), position, first_result, result_count });
+        for &ty in results {
+            self.values.push((ty, Def::Result(inst)));
+        }
+        inst
+    }
+
+    /// How a block ends.
+    pub fn terminator(&self, block: Block) -> &Terminator {
+        &self.blocks[block].terminator
+    }
+
+    /// The end of a block, for editing.
+    pub fn terminator_mut(&mut self, block: Block) -> &mut Terminator {
+        self.shape_changed();
+        &mut self.blocks[block].terminator
+    }
+
+    /// The arguments on a block's `index`th edge. Editing them keeps cached analyses.
+    pub fn edge_args_mut(&mut self, block: Block, index: usize) -> &mut Values {
+        &mut self.blocks[block].terminator.edges[index].args
+    }
+
+    /// The values that a block's terminator uses. Editing them keeps cached analyses.
+    pub fn terminator_uses_mut(&mut self, block: Block) -> impl Iterator<Item = &mut Value> {
+        self.blocks[block].terminator.uses_mut()
+    }
+
+    /// The instruction that a block's handlers cover, if it has one that can throw.
+    pub fn guarded(&self, block: Block) -> Option<Inst> {
+        let last = self.insts(block).last().copied();
+        last.filter(|&inst| self.terminator(block).is_try() && self[inst].op.can_throw())
+    }
+
+    /// Adds a slot. Its content is undefined on entry.
+    pub fn add_slot(&mut self, storage: Storage) -> Slot {
+        self.slots.push(storage)
+    }
+
+    /// What each slot holds. A slot that nothing uses takes no room.
+    pub fn slots(&self) -> &Table<Slot, Storage> {
+        &self.slots
+    }
+
+    /// The clause of every handler edge.
+    pub fn all_clauses(&self) -> impl Iterator<Item = Clause> {
+        self.order.iter().flat_map(|&block| self.terminator(block).handlers()).map(|(clause, _)| clause)
+    }
+
+    /// The slots that filters are given, which have to stay in memory.
+    pub fn filter_slots(&self) -> impl Iterator<Item = Slot> {
+        self.all_clauses()
+            .filter_map(|clause| if let Clause::Filter(_, slot) = clause { Some(slot) } else { None })
+    }
+
+    /// The functions whose addresses are used, possibly with repeats.
+    pub fn addressed_functions(&self) -> impl Iterator<Item = FuncId> {
+        self.all_uses().filter_map(|value| match self.as_constant(value) {
+            Some(Constant::Function(func)) => Some(func),
+            _ => None,
+        })
+    }
+
+    /// The value of a constant. Equal constants are one value.
+    pub fn constant(&mut self, constant: Constant) -> Value {
+        *self
+            .constants
+            .entry(constant)
+            .or_insert_with(|| self.values.push((constant.ty(), Def::Constant(constant))))
+    }
+
+    /// The constant of type `ty` with these bits. With 0 it is the type's zero or null.
+    pub fn int(&mut self, ty: Type, bits: i64) -> Value {
+        self.constant(Constant::Bits(ty, ty.wrap(bits as u64)))
+    }
+
+    /// The type of a value.
+    pub fn type_of(&self, value: Value) -> Type {
+        self.values[value].0
+    }
+
+    /// Where a value comes from.
+    pub fn def(&self, value: Value) -> Def {
+        self.values[value].1
+    }
+
+    /// The instruction that defines a value, if one does.
+    pub fn def_inst(&self, value: Value) -> Option<&InstData> {
+        if let Def::Result(inst) = self.def(value) { Some(&self[inst]) } else { None }
+    }
+
+    /// The operation and operands that define a value, for matching patterns.
+    pub fn expr(&self, value: Value) -> Option<(Op, &[Value])> {
+        self.def_inst(value).map(|inst| (inst.op, &inst.args[..]))
+    }
+
+    /// The constant that a value is, if it is one.
+    pub fn as_constant(&self, value: Value) -> Option<Constant> {
+        if let Def::Constant(constant) = self.def(value) { Some(constant) } else { None }
+    }
+
+    /// The bits of a constant number or null, zero-extended.
+    pub fn as_bits(&self, value: Value) -> Option<u64> {
+        if let Some(Constant::Bits(_, bits)) = self.as_constant(value) { Some(bits) } else { None }
+    }
+
+    /// A constant integer or null, sign-extended.
+    pub fn as_int(&self, value: Value) -> Option<i64> {
+        let ty = self.type_of(value);
+        self.as_bits(value).filter(|_| !ty.is_float()).map(|bits| ty.signed(bits))
+    }
+
+    /// A table with an entry for each value that exists now.
+    pub fn value_table<V: Clone>(&self, initial: V) -> Table<Value, V> {
+        Table::filled(self.values.len(), initial)
+    }
+
+    /// A table with an entry for each instruction that exists now.
+    pub fn inst_table<V: Clone>(&self, initial: V) -> Table<Inst, V> {
+        Table::filled(self.insts.len(), initial)
+    }
+
+    /// A table with an entry for each block that exists now.
+    pub fn block_table<V: Clone>(&self, initial: V) -> Table<Block, V> {
+        Table::filled(self.blocks.len(), initial)
+    }
+
+    /// The number of instructions and blocks, as a measure of size.
+    pub fn size(&self) -> usize {
+        self.order.iter().map(|&block| self.insts(block).len() + 1).sum()
+    }
+
+    /// Computes a `T` from the control-flow graph, or reuses the one made since the graph last changed.
+    pub fn cached<T: Any + Send + Sync>(&self, compute: impl FnOnce() -> T) -> Arc<T> {
+        let lock = || self.cache.0.lock().expect("the cache is not locked while analyses run");
+        let known =
+            lock().iter().find(|entry| entry.is::<T>()).and_then(|entry| entry.clone().downcast().ok());
+        known.unwrap_or_else(|| {
+            let fresh = Arc::new(compute());
+            lock().push(fresh.clone());
+            fresh
+        })
+    }
+
+    fn shape_changed(&mut self) {
+        if let Ok(entries) = self.cache.0.get_mut() {
+            entries.clear();
+        }
+    }
+}
+
+impl Index<Inst> for Function {
+    type Output = InstData;
+    fn index(&self, inst: Inst) -> &InstData {
+        &self.insts[inst]
+    }
+}
+
+impl IndexMut<Inst> for Function {
+    fn index_mut(&mut self, inst: Inst) -> &mut InstData {
+        &mut self.insts[inst]
+    }
+}

@@ -1,0 +1,33 @@
+//! The intermediate representation: typed SSA with block parameters, over a table of object types.
+//!
+//! It knows nothing of .NET, x86 or pipelines. `docs/ir.md` describes its text form and its rules.
+
+mod arithmetic;
+mod builder;
+mod cfg;
+mod edit;
+mod function;
+mod handle;
+pub mod layout;
+mod module;
+mod op;
+mod terminator;
+mod text;
+mod types;
+mod verify;
+
+pub use arithmetic::{BinaryOp, CheckedOp, Cond, Conversion, MathFn, UnaryOp};
+pub use builder::Builder;
+pub use cfg::{Cfg, Dominators};
+pub use edit::{Rewrite, Substitution};
+pub use function::{Constant, Def, Function, InstData, Place, Position};
+pub(crate) use handle::handles;
+pub use handle::{
+    Block, FieldId, FuncId, GlobalId, Handle, Inst, Selector, Slot, StringId, Table, TypeId, Value,
+};
+pub use module::{Declarations, FuncDecl, Global, Inlining, MAX_RESULTS, Module, SelectorDecl, Signature};
+pub use op::{Callee, Check, Fault, Helper, Op, TypeList};
+pub use terminator::{Clause, Edge, Exit, Terminator, Values};
+pub use text::{ParseError, parse, print_function};
+pub use types::{Field, Packing, Scalar, Storage, Type, TypeDef, TypeKind, Types};
+pub use verify::{VerifyError, verify};

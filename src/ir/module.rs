@@ -1,0 +1,182 @@
+//! A whole program or library.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::{Fault, FuncId, Function, GlobalId, Handle, Selector, Storage, StringId, Table, Type, Types};
+
+/// The most values that a function can return.
+pub const MAX_RESULTS: usize = 4;
+
+/// What a function takes and gives.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub params: Vec<Type>,
+    pub results: Vec<Type>,
+}
+
+/// What a function's author asked of the inliner.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Inlining {
+    #[default]
+    Default,
+    Never,
+    Eager,
+}
+
+/// What callers know of a function.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FuncDecl {
+    pub name: String,
+    pub signature: Signature,
+    pub inlining: Inlining,
+    /// Whether code outside the module calls it, so that it stays, with its signature.
+    pub is_exported: bool,
+    /// Whether it belongs to the class library rather than to the user's program.
+    pub is_library: bool,
+    /// Why the front end could not translate it. Its body then stops the program.
+    pub refusal: Option<String>,
+}
+
+impl FuncDecl {
+    /// A function without attributes.
+    pub fn new(name: impl Into<String>, signature: Signature) -> Self {
+        let (name, inlining) = (name.into(), Inlining::Default);
+        Self { name, signature, inlining, is_exported: false, is_library: false, refusal: None }
+    }
+}
+
+/// The name and signature of a selector.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SelectorDecl {
+    pub name: String,
+    pub signature: Signature,
+}
+
+/// A zeroed variable, or constant data.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Global {
+    pub name: String,
+    pub storage: Storage,
+    /// The bytes of a constant, which must not be written.
+    pub data: Option<Arc<[u8]>>,
+}
+
+impl Global {
+    /// A zeroed variable.
+    pub fn variable(name: impl Into<String>, storage: Storage) -> Self {
+        Self { name: name.into(), storage, data: None }
+    }
+
+    /// Read-only bytes.
+    pub fn constant(name: impl Into<String>, data: Arc<[u8]>) -> Self {
+        Self { name: name.into(), storage: Storage::BYTE, data: Some(data) }
+    }
+}
+
+/// Everything in a module but the bodies of its functions.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Declarations {
+    pub types: Types,
+    pub functions: Table<FuncId, FuncDecl>,
+    pub selectors: Table<Selector, SelectorDecl>,
+    pub globals: Table<GlobalId, Global>,
+    /// The function that throws when a check fails. Without one, the failure ends the program.
+    pub fault_handlers: BTreeMap<Fault, FuncId>,
+    /// Where the program starts. Its result, if it has one, is the exit code.
+    pub entry: Option<FuncId>,
+    strings: IndexSet<Arc<[u16]>>,
+}
+
+impl Declarations {
+    /// The literal with these UTF-16 units. Equal literals are one object.
+    pub fn intern_string(&mut self, units: &[u16]) -> StringId {
+        let known = self.strings.get_index_of(units);
+        StringId::new(known.unwrap_or_else(|| self.strings.insert_full(units.into()).0))
+    }
+
+    /// The UTF-16 units of a literal.
+    pub fn string(&self, string: StringId) -> &[u16] {
+        &self.strings[string.index()]
+    }
+
+    /// The function of that name.
+    pub fn function_named(&self, name: &str) -> Option<FuncId> {
+        self.functions.iter().find(|(_, decl)| decl.name == name).map(|(id, _)| id)
+    }
+}
+
+/// Declarations and function bodies. A clone shares both until they are edited.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    decls: Arc<Declarations>,
+    bodies: Vec<Option<Arc<Function>>>,
+}
+
+impl Module {
+    /// A module whose functions have no bodies yet.
+    pub fn new(decls: Declarations) -> Self {
+        Self { decls: Arc::new(decls), bodies: Vec::new() }
+    }
+
+    /// The types, signatures and globals.
+    pub fn decls(&self) -> &Declarations {
+        &self.decls
+    }
+
+    /// The declarations, for editing.
+    pub fn decls_mut(&mut self) -> &mut Declarations {
+        Arc::make_mut(&mut self.decls)
+    }
+
+    /// The body of a function, unless it has been removed.
+    pub fn function(&self, id: FuncId) -> Option<&Function> {
+        self.bodies.get(id.index())?.as_deref()
+    }
+
+    /// The body of a function for editing, with the declarations to read.
+    pub fn function_mut(&mut self, id: FuncId) -> Option<(&mut Function, &Declarations)> {
+        Some((Arc::make_mut(self.bodies.get_mut(id.index())?.as_mut()?), &self.decls))
+    }
+
+    /// Every function that has a body, in order of declaration.
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.bodies.iter().filter_map(Option::as_deref)
+    }
+
+    /// Every body for editing, with the declarations to read.
+    pub fn functions_mut(&mut self) -> (Vec<&mut Function>, &Declarations) {
+        (self.bodies.iter_mut().flatten().map(Arc::make_mut).collect(), &self.decls)
+    }
+
+    /// Gives a declared function its body.
+    pub fn define(&mut self, body: Function) {
+        let index = body.id().index();
+        self.bodies.resize(self.bodies.len().max(index + 1), None);
+        self.bodies[index] = Some(Arc::new(body));
+    }
+
+    /// Takes a function's body out. Nothing may refer to a function that is left without one.
+    pub fn remove(&mut self, id: FuncId) -> Option<Function> {
+        self.bodies.get_mut(id.index())?.take().map(Arc::unwrap_or_clone)
+    }
+
+    /// The name of a function.
+    pub fn name(&self, id: FuncId) -> &str {
+        &self.decls.functions[id].name
+    }
+
+    /// The functions that code outside the module can start: the entry and the exports.
+    pub fn roots(&self) -> impl Iterator<Item = FuncId> {
+        self.functions()
+            .map(Function::id)
+            .filter(|&id| self.decls.functions[id].is_exported || self.decls.entry == Some(id))
+    }
+}

@@ -1,0 +1,338 @@
+//! The types of values, of memory, and of objects.
+
+use std::collections::BTreeMap;
+use std::ops::Index;
+
+use strum::{Display, EnumString};
+
+use super::{FieldId, FuncId, Selector, Table, TypeId};
+
+/// The type of an SSA value. A raw pointer is an `I64`.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, serde::Serialize, serde::Deserialize,
+)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Type {
+    I32,
+    I64,
+    F32,
+    F64,
+    /// Null, or the start of an object.
+    Ref,
+    /// An address: in an object, a frame or a global.
+    ByRef,
+}
+
+impl Type {
+    /// Whether this is `I32` or `I64`.
+    pub fn is_int(self) -> bool {
+        matches!(self, Type::I32 | Type::I64)
+    }
+
+    /// Whether this is `F32` or `F64`.
+    pub fn is_float(self) -> bool {
+        matches!(self, Type::F32 | Type::F64)
+    }
+
+    /// Whether this is `Ref` or `ByRef`.
+    pub fn is_pointer(self) -> bool {
+        matches!(self, Type::Ref | Type::ByRef)
+    }
+
+    /// The width in bits.
+    pub fn bits(self) -> u32 {
+        self.scalar().size() * 8
+    }
+
+    /// The scalar that holds this type in memory without loss.
+    pub fn scalar(self) -> Scalar {
+        match self {
+            Type::I32 => Scalar::I32,
+            Type::I64 => Scalar::I64,
+            Type::F32 => Scalar::F32,
+            Type::F64 => Scalar::F64,
+            Type::Ref => Scalar::Ref,
+            Type::ByRef => Scalar::ByRef,
+        }
+    }
+
+    /// Drops the bits that this type does not have. Values are always kept in this form.
+    pub fn wrap(self, bits: u64) -> u64 {
+        if self.bits() == 32 { bits & 0xffff_ffff } else { bits }
+    }
+
+    /// The value of `bits` as a signed integer of this width.
+    pub fn signed(self, bits: u64) -> i64 {
+        if self.bits() == 32 { i64::from(bits as i32) } else { bits as i64 }
+    }
+}
+
+/// One value in memory. Loading a narrow integer extends it to `I32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Scalar {
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    I64,
+    F32,
+    F64,
+    Ref,
+    ByRef,
+}
+
+impl Scalar {
+    /// The size in bytes.
+    pub fn size(self) -> u32 {
+        match self {
+            Scalar::I8 | Scalar::U8 => 1,
+            Scalar::I16 | Scalar::U16 => 2,
+            Scalar::I32 | Scalar::F32 => 4,
+            Scalar::I64 | Scalar::F64 | Scalar::Ref | Scalar::ByRef => 8,
+        }
+    }
+
+    /// The type of a value loaded from this scalar.
+    pub fn value_type(self) -> Type {
+        match self {
+            Scalar::I8 | Scalar::U8 | Scalar::I16 | Scalar::U16 | Scalar::I32 => Type::I32,
+            Scalar::I64 => Type::I64,
+            Scalar::F32 => Type::F32,
+            Scalar::F64 => Type::F64,
+            Scalar::Ref => Type::Ref,
+            Scalar::ByRef => Type::ByRef,
+        }
+    }
+
+    /// What a load gives after `bits` were stored.
+    pub fn extend(self, bits: u64) -> u64 {
+        self.value_type().wrap(match self {
+            Scalar::I8 => bits as i8 as u64,
+            Scalar::U8 => bits as u8 as u64,
+            Scalar::I16 => bits as i16 as u64,
+            Scalar::U16 => bits as u16 as u64,
+            _ => bits,
+        })
+    }
+}
+
+/// What a slot, field, global or array element holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Storage {
+    Scalar(Scalar),
+    Struct(TypeId),
+}
+
+impl Storage {
+    /// The unit of untyped memory.
+    pub const BYTE: Storage = Storage::Scalar(Scalar::U8);
+}
+
+impl From<Scalar> for Storage {
+    fn from(scalar: Scalar) -> Self {
+        Storage::Scalar(scalar)
+    }
+}
+
+impl From<Type> for Storage {
+    fn from(ty: Type) -> Self {
+        Storage::Scalar(ty.scalar())
+    }
+}
+
+/// What kind of thing a type describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TypeKind {
+    Class,
+    /// A value. `new` makes a box of it.
+    Struct,
+    /// A type without instances, which only casts and type objects name.
+    Interface,
+    /// A length, then any fields, then the elements.
+    Array(Storage),
+    /// A length, then UTF-16 units and a NUL. Literals have the module's one string type.
+    String,
+}
+
+/// How the fields of a type get their offsets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Packing {
+    /// By falling size, as CoreCLR does for classes.
+    Auto,
+    /// In order, each aligned to at most this many bytes.
+    Sequential(u32),
+    /// As each field says. Fields may overlap.
+    Explicit,
+}
+
+/// A field of a class, struct or array.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Field {
+    pub name: String,
+    pub owner: TypeId,
+    pub storage: Storage,
+    /// From the start of the object, or of the value if the owner is a struct.
+    pub offset: u32,
+}
+
+/// An entry of the type table.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TypeDef {
+    pub name: String,
+    pub kind: TypeKind,
+    /// Gives a class its first fields, and any type its inherited methods and supertypes.
+    pub parent: Option<TypeId>,
+    /// The other types that a cast accepts an instance as.
+    pub supertypes: Vec<TypeId>,
+    /// For an array of references: the type that `check.store` demands.
+    pub holds: Option<TypeId>,
+    pub methods: Vec<(Selector, FuncId)>,
+    /// Whether type objects are instances of this class.
+    pub is_metaclass: bool,
+    /// Whether allocating one is an effect that passes must keep.
+    pub is_finalizable: bool,
+    pub packing: Packing,
+    /// The least size of the fields together. Bytes past the last field are data.
+    pub min_size: u32,
+    /// How many times a struct's fields repeat.
+    pub repeat: u32,
+    pub(super) fields: Vec<FieldId>,
+    /// Where the fields end: a struct's size, or an offset in an object.
+    pub(super) size: u32,
+    pub(super) align: u32,
+    pub(super) has_references: bool,
+}
+
+impl TypeDef {
+    /// A type without fields; see [`Types::define_fields`].
+    pub fn new(name: impl Into<String>, kind: TypeKind) -> Self {
+        Self {
+            name: name.into(),
+            kind,
+            parent: None,
+            supertypes: Vec::new(),
+            holds: None,
+            methods: Vec::new(),
+            is_metaclass: false,
+            is_finalizable: false,
+            packing: Self::usual_packing(kind),
+            min_size: 0,
+            repeat: 1,
+            fields: Vec::new(),
+            size: super::layout::fields_start(kind).max(1),
+            align: 1,
+            has_references: false,
+        }
+    }
+
+    pub(super) fn usual_packing(kind: TypeKind) -> Packing {
+        if kind == TypeKind::Class { Packing::Auto } else { Packing::Sequential(8) }
+    }
+
+    /// The fields declared by this type itself.
+    pub fn fields(&self) -> &[FieldId] {
+        &self.fields
+    }
+
+    /// What an array or a string holds.
+    pub fn element(&self) -> Option<Storage> {
+        match self.kind {
+            TypeKind::Array(element) => Some(element),
+            TypeKind::String => Some(Scalar::U16.into()),
+            _ => None,
+        }
+    }
+}
+
+/// The module's table of types and their fields.
+#[derive(Clone, Debug, Default)]
+pub struct Types {
+    pub(super) defs: Table<TypeId, TypeDef>,
+    pub(super) fields: Table<FieldId, Field>,
+}
+
+impl Types {
+    /// Adds a type.
+    pub fn add(&mut self, def: TypeDef) -> TypeId {
+        self.defs.push(def)
+    }
+
+    /// A type, for editing. Changes of layout take effect in [`Types::define_fields`].
+    pub fn get_mut(&mut self, ty: TypeId) -> &mut TypeDef {
+        &mut self.defs[ty]
+    }
+
+    /// The number of types.
+    pub fn count(&self) -> usize {
+        self.defs.len()
+    }
+
+    /// Every type.
+    pub fn iter(&self) -> impl Iterator<Item = (TypeId, &TypeDef)> {
+        self.defs.iter()
+    }
+
+    /// `ty`, its parent, and so on up.
+    pub fn lineage(&self, ty: TypeId) -> impl Iterator<Item = TypeId> {
+        std::iter::successors(Some(ty), |&ty| self[ty].parent)
+    }
+
+    /// Every type that a cast accepts an instance of `ty` as, possibly with repeats.
+    pub fn ancestors(&self, ty: TypeId) -> impl Iterator<Item = TypeId> {
+        self.lineage(ty).flat_map(|ty| std::iter::once(ty).chain(self[ty].supertypes.iter().copied()))
+    }
+
+    /// Whether a cast to `target` accepts an instance of `ty`.
+    pub fn is_subtype(&self, ty: TypeId, target: TypeId) -> bool {
+        self.ancestors(ty).any(|ancestor| ancestor == target)
+    }
+
+    /// The function that `selector` names in `ty`.
+    pub fn dispatch(&self, ty: TypeId, selector: Selector) -> Option<FuncId> {
+        self.lineage(ty).flat_map(|ty| &self[ty].methods).find(|(s, _)| *s == selector).map(|&(_, func)| func)
+    }
+
+    /// Every selector that `ty` binds or inherits, with its function.
+    pub fn bindings(&self, ty: TypeId) -> BTreeMap<Selector, FuncId> {
+        let nearest_first: Vec<_> = self.lineage(ty).flat_map(|ty| &self[ty].methods).copied().collect();
+        nearest_first.into_iter().rev().collect()
+    }
+
+    /// The type of string literals.
+    pub fn string_type(&self) -> Option<TypeId> {
+        self.iter().find(|(_, def)| def.kind == TypeKind::String).map(|(ty, _)| ty)
+    }
+
+    /// The class of type objects.
+    pub fn metaclass(&self) -> Option<TypeId> {
+        self.iter().find(|(_, def)| def.is_metaclass).map(|(ty, _)| ty)
+    }
+
+    /// The field's name with its owner's, for messages.
+    pub fn field_name(&self, field: FieldId) -> String {
+        format!("{}.{}", self[self[field].owner].name, self[field].name)
+    }
+}
+
+impl Index<TypeId> for Types {
+    type Output = TypeDef;
+    fn index(&self, ty: TypeId) -> &TypeDef {
+        &self.defs[ty]
+    }
+}
+
+impl Index<FieldId> for Types {
+    type Output = Field;
+    fn index(&self, field: FieldId) -> &Field {
+        &self.fields[field]
+    }
+}

@@ -1,0 +1,30 @@
+//! passlab: a compiler-pass research framework.
+//!
+//! A pass reads and edits the [`ir`], asks [`analysis`] for facts about it, and implements a trait of
+//! [`pipeline`]. A layout pass works on [`machine`] code instead. A program adds its passes to
+//! [`built_in_passes`] and hands them to [`main`].
+
+#![deny(unsafe_code)]
+#![warn(clippy::undocumented_unsafe_blocks)]
+
+pub mod analysis;
+mod build;
+mod cases;
+mod cli;
+mod dotnet;
+mod emit;
+mod error;
+mod input;
+mod interp;
+pub mod ir;
+pub mod machine;
+#[path = "../passes/mod.rs"]
+mod passes;
+pub mod pipeline;
+mod report;
+mod runtime;
+mod score;
+mod suggest;
+
+pub use cli::main;
+pub use passes::built_in_passes;

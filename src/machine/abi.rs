@@ -1,0 +1,115 @@
+//! The contract between generated code and the runtime: the calling convention, the services and
+//! the cells that they share.
+//!
+//! Managed calls use System V's argument and callee-saved registers, but return up to four values and keep
+//! the stack aligned to 8 bytes only; the runtime's stubs align it for C. An `i32` is always zero-extended.
+//! Code, data and type descriptors lie in the first 2 GB, so their addresses fit an immediate.
+
+use iced_x86::Register::{self, *};
+use serde::{Deserialize, Serialize};
+
+use crate::ir::{Conversion, Fault, Helper, MathFn, Type};
+
+const INT_ARGUMENTS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
+const FLOAT_ARGUMENTS: [Register; 8] = [XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7];
+const INT_RESULTS: [Register; 4] = [RAX, RDX, RCX, R8];
+pub(crate) const CALLER_SAVED: [Register; 9] = [RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11];
+pub(crate) const CALLEE_SAVED: [Register; 6] = [RBX, RBP, R12, R13, R14, R15];
+/// Holds the initializer's address for [`Service::Initialize`].
+pub(crate) const INITIALIZER: Register = R11;
+
+/// Where an argument or a result travels.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Location {
+    Register(Register),
+    /// At this offset among the arguments on the stack.
+    Stack(u32),
+}
+
+fn assign(types: impl Iterator<Item = Type>, ints: &'static [Register]) -> impl Iterator<Item = Location> {
+    let (mut ints, mut floats, mut stack) = (ints.iter(), FLOAT_ARGUMENTS.iter(), (0..).step_by(8));
+    types.map(move |ty| match if ty.is_float() { floats.next() } else { ints.next() } {
+        Some(&register) => Location::Register(register),
+        Option::None => Location::Stack(stack.next().expect("the range is endless")),
+    })
+}
+
+pub(crate) fn arguments(types: impl Iterator<Item = Type>) -> impl Iterator<Item = Location> {
+    assign(types, &INT_ARGUMENTS)
+}
+
+pub(crate) fn results(types: impl Iterator<Item = Type>) -> impl Iterator<Item = Register> {
+    assign(types, &INT_RESULTS).map(|location| match location {
+        Location::Register(register) => register,
+        Location::Stack(_) => unreachable!("the verifier limits the number of results"),
+    })
+}
+
+/// Something that generated code asks of the runtime.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Service {
+    Helper(Helper),
+    Math(MathFn, Type),
+    /// (to, from, bytes)
+    Move,
+    /// (exception)
+    Throw,
+    /// (exception, state)
+    Resume,
+    /// Ends the program, for a fault that the module has no handler for.
+    Fault(Fault),
+    StackOverflow,
+    /// A detour (type, length): memory for an object. If its size class is bumped inline, the class's cursor
+    /// is left at that memory.
+    Allocate,
+    /// A detour (bits): a conversion that one instruction cannot do.
+    Convert(Conversion, Type, Type),
+    /// Calls the function in [`INITIALIZER`], and keeps every other register.
+    Initialize,
+}
+
+impl Service {
+    /// The name in listings, symbol tables and cost tables.
+    pub fn name(self) -> String {
+        match self {
+            Service::Helper(helper) => helper.to_string(),
+            Service::Math(function, ty) => format!("{function}{}", if ty == Type::F32 { "f" } else { "" }),
+            Service::Fault(fault) => fault.to_string(),
+            Service::Convert(conversion, from, to) => format!("{conversion}_{from}_{to}"),
+            Service::StackOverflow => "stack_overflow".into(),
+            _ => format!("{self:?}").to_lowercase(),
+        }
+    }
+}
+
+/// The largest object that is allocated by bumping a cursor inline. Each multiple of 8 is a size class.
+pub(crate) const MAX_INLINE_SIZE: u32 = 256;
+/// Stands for every larger size. Its limit stays 0, so that it always takes the detour.
+pub(crate) const OVERSIZE: u32 = MAX_INLINE_SIZE + 8;
+/// An access this close to null faults, and so can stand for a null check.
+pub(crate) const NULL_PAGE: u32 = 4096;
+
+/// Offsets of the cells at the start of the zeroed data.
+pub(crate) mod cells {
+    /// A size class's cursor is at twice its size, and its limit in the next word.
+    pub const CURSOR_SCALE: u32 = 2;
+    /// What `caught` reads: the exception, then the state.
+    pub const CAUGHT: u32 = CURSOR_SCALE * super::OVERSIZE + 16;
+    /// The lowest address that `stackalloc` may hand out.
+    pub const STACK_LIMIT: u32 = CAUGHT + 16;
+    pub const SIZE: u32 = STACK_LIMIT + 16;
+}
+
+/// Offsets in a type descriptor. It starts with the metaclass, since it is also the type object.
+/// Method slots lie below it.
+pub(crate) mod descriptor {
+    /// The type's index in the image's table.
+    pub const INDEX: u32 = 8;
+    /// For an array: the offset of the cast byte that its elements must have.
+    pub const HELD_CAST: u32 = 12;
+    /// For an array: the size of an element, and the offset of the first.
+    pub const STRIDE: u32 = 16;
+    pub const ELEMENTS: u32 = 20;
+    /// A byte for each type that the module casts to: 1 if this type is accepted. The first is always 1.
+    pub const CASTS: u32 = 24;
+}

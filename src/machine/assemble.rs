@@ -1,0 +1,193 @@
+//! Encodes one instruction from its mnemonic and operands, in the shortest form that iced-x86 lists.
+
+use std::cell::RefCell;
+use std::sync::LazyLock;
+
+use iced_x86::{
+    Code, Encoder, EncodingKind, Instruction, Mnemonic, OpCodeOperandKind as Kind, OpKind, Register,
+};
+
+use super::{Inst, Reference, Site, Symbol};
+
+/// An operand in memory. With a symbol and no register it is relative to `rip`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Memory {
+    pub base: Register,
+    pub index: Register,
+    pub scale: u8,
+    pub offset: i32,
+    pub symbol: Option<Symbol>,
+    /// In bytes; 0 for `lea`.
+    pub size: u8,
+}
+
+impl Memory {
+    pub fn at(base: Register, offset: i32, size: u8) -> Operand {
+        Operand::Memory(Memory { base, offset, size, ..Memory::default() })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Operand {
+    Register(Register),
+    Memory(Memory),
+    Immediate(i64),
+    /// An address as an immediate, or the target of a call.
+    Symbol(Symbol),
+}
+
+impl From<Register> for Operand {
+    fn from(register: Register) -> Self {
+        Operand::Register(register)
+    }
+}
+
+/// The part of a general register that has `size` bytes; any other register as it is.
+pub(crate) fn resized(register: Register, size: u8) -> Register {
+    if !register.is_gpr64() {
+        return register;
+    }
+    let number = register.number() as u32;
+    match size {
+        // AH to BH come between BL and SPL.
+        1 => Register::AL + if number < 4 { number } else { number + 4 },
+        2 => Register::AX + number,
+        4 => Register::EAX + number,
+        _ => register,
+    }
+}
+
+/// The encodings of each mnemonic, those with the smallest immediates first.
+static ENCODINGS: LazyLock<Vec<Vec<Code>>> = LazyLock::new(|| {
+    let mut table = vec![Vec::new(); Mnemonic::values().len()];
+    for code in
+        Code::values().filter(|code| code.encoding() == EncodingKind::Legacy && code.op_code().mode64())
+    {
+        table[code.mnemonic() as usize].push(code);
+    }
+    let bulk = |kind: &Kind| match kind {
+        Kind::imm16 => 2,
+        Kind::imm32 | Kind::imm32sex64 => 4,
+        Kind::imm64 => 8,
+        Kind::imm8_const_1 | Kind::eax | Kind::rax | Kind::r32_opcode | Kind::r64_opcode => 0,
+        _ => 1,
+    };
+    for codes in &mut table {
+        // `push imm` also has a form that pushes two bytes.
+        codes.retain(|code| !matches!(code, Code::Push_imm16 | Code::Pushw_imm8));
+        codes.sort_by_key(|code| code.op_code().op_kinds().iter().map(bulk).sum::<u32>());
+    }
+    table
+});
+
+/// How `code` takes `operand` in a position of that `kind`, if it can.
+fn accept(code: Code, kind: Kind, operand: &Operand) -> Option<OpKind> {
+    match *operand {
+        Operand::Register(register) => match kind {
+            Kind::r8_or_mem | Kind::r8_reg => register.is_gpr8(),
+            Kind::r16_or_mem | Kind::r16_reg => register.is_gpr16(),
+            Kind::r32_or_mem | Kind::r32_reg | Kind::r32_opcode => register.is_gpr32(),
+            Kind::r64_or_mem | Kind::r64_reg | Kind::r64_opcode => register.is_gpr64(),
+            Kind::xmm_or_mem | Kind::xmm_reg => register.is_xmm(),
+            Kind::cl => register == Register::CL,
+            Kind::eax => register == Register::EAX && code.mnemonic() != Mnemonic::Mov,
+            Kind::rax => register == Register::RAX && code.mnemonic() != Mnemonic::Mov,
+            _ => false,
+        }
+        .then_some(OpKind::Register),
+        Operand::Memory(memory) => {
+            let is_memory = matches!(kind, Kind::mem | Kind::xmm_or_mem)
+                || matches!(kind, Kind::r8_or_mem | Kind::r16_or_mem | Kind::r32_or_mem | Kind::r64_or_mem);
+            (is_memory && code.op_code().memory_size().size() == usize::from(memory.size))
+                .then_some(OpKind::Memory)
+        }
+        Operand::Immediate(value) => {
+            let fits = |bits: u32, unsigned: bool| {
+                (-(1 << (bits - 1))..1 << (bits - 1 + u32::from(unsigned))).contains(&value)
+            };
+            match kind {
+                Kind::imm8_const_1 if value == 1 => Some(OpKind::Immediate8),
+                Kind::imm8 if fits(8, true) => Some(OpKind::Immediate8),
+                Kind::imm8sex16 if fits(8, false) => Some(OpKind::Immediate8to16),
+                Kind::imm8sex32 if fits(8, false) => Some(OpKind::Immediate8to32),
+                Kind::imm8sex64 if fits(8, false) => Some(OpKind::Immediate8to64),
+                Kind::imm16 if fits(16, true) => Some(OpKind::Immediate16),
+                Kind::imm32 if fits(32, true) => Some(OpKind::Immediate32),
+                Kind::imm32sex64 if fits(32, false) => Some(OpKind::Immediate32to64),
+                Kind::imm64 => Some(OpKind::Immediate64),
+                _ => None,
+            }
+        }
+        Operand::Symbol(_) => match kind {
+            Kind::imm32 => Some(OpKind::Immediate32),
+            Kind::imm32sex64 => Some(OpKind::Immediate32to64),
+            Kind::br64_4 => Some(OpKind::NearBranch64),
+            _ => None,
+        },
+    }
+}
+
+fn set_memory(inst: &mut Instruction, memory: Memory) {
+    let has_base = memory.base != Register::None;
+    let is_relative = memory.symbol.is_some() && !has_base && memory.index == Register::None;
+    inst.set_memory_base(if is_relative { Register::RIP } else { memory.base });
+    inst.set_memory_index(memory.index);
+    inst.set_memory_index_scale(memory.scale.max(1).into());
+    inst.set_memory_displacement64(if memory.symbol.is_some() { 0 } else { i64::from(memory.offset) as u64 });
+    // Size 1 leaves the choice between one byte and four to the encoder.
+    inst.set_memory_displ_size(if memory.symbol.is_some() || !has_base {
+        8
+    } else {
+        u32::from(memory.offset != 0)
+    });
+}
+
+/// The bytes of an instruction, and where its displacement and immediate are.
+pub(crate) fn encode(inst: &Instruction) -> (smallvec::SmallVec<[u8; 16]>, iced_x86::ConstantOffsets) {
+    thread_local!(static ENCODER: RefCell<Encoder> = RefCell::new(Encoder::new(64)));
+    ENCODER.with_borrow_mut(|encoder| {
+        encoder.encode(inst, 0).unwrap_or_else(|error| panic!("cannot encode {inst}: {error}"));
+        let (offsets, mut buffer) = (encoder.get_constant_offsets(), encoder.take_buffer());
+        let bytes = buffer.drain(..).collect();
+        encoder.set_buffer(buffer);
+        (bytes, offsets)
+    })
+}
+
+/// # Panics
+/// If x86-64 has no such instruction, which is a fault of the caller and not of any input.
+pub(crate) fn assemble(mnemonic: Mnemonic, operands: &[Operand]) -> Inst {
+    let fits = |code: &&Code| {
+        let kinds = code.op_code().op_kinds();
+        kinds.len() == operands.len()
+            && kinds.iter().zip(operands).all(|(&kind, operand)| accept(**code, kind, operand).is_some())
+    };
+    let code = *ENCODINGS[mnemonic as usize]
+        .iter()
+        .find(fits)
+        .unwrap_or_else(|| panic!("no {mnemonic:?} takes {operands:?}"));
+    let mut inst = Instruction::with(code);
+    for ((index, &kind), operand) in (0..).zip(code.op_code().op_kinds()).zip(operands) {
+        inst.set_op_kind(index, accept(code, kind, operand).expect("the encoding was chosen to fit"));
+        match *operand {
+            Operand::Register(register) => inst.set_op_register(index, register),
+            Operand::Memory(memory) => set_memory(&mut inst, memory),
+            Operand::Immediate(value) => inst.set_immediate_i64(index, value),
+            Operand::Symbol(_) => {}
+        }
+    }
+    let (bytes, offsets) = encode(&inst);
+    let references = operands.iter().filter_map(|operand| match *operand {
+        Operand::Memory(Memory { symbol: Some(symbol), offset, .. }) => Some(Reference {
+            at: offsets.displacement_offset() as u8,
+            is_relative: inst.is_ip_rel_memory_operand(),
+            symbol,
+            offset,
+        }),
+        Operand::Symbol(symbol) => {
+            Some(Reference { at: bytes.len() as u8 - 4, is_relative: inst.is_call_near(), symbol, offset: 0 })
+        }
+        _ => None,
+    });
+    Inst { references: references.collect(), bytes, site: Site::Plain }
+}

@@ -1,0 +1,85 @@
+//! Assigns each selector its slot, and each cast its byte, in the type descriptors.
+//!
+//! All types are known, so selectors that no type shares can share a slot. An interface call then costs what
+//! a virtual call does, and any cast is one comparison.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::abi::descriptor;
+use crate::analysis::Instances;
+use crate::ir::{Callee, Check, Clause, Module, Op, Selector, TypeId};
+
+pub(crate) struct Descriptors {
+    pub instances: Instances,
+    slots: BTreeMap<Selector, u32>,
+    casts: BTreeMap<TypeId, u32>,
+}
+
+impl Descriptors {
+    pub fn of(module: &Module) -> Self {
+        let (types, instances) = (&module.decls().types, Instances::of(module));
+        let mut binders: BTreeMap<Selector, Vec<TypeId>> = BTreeMap::new();
+        let mut targets: BTreeSet<TypeId> =
+            instances.allocated().iter().filter_map(|&ty| types[ty].holds).collect();
+        for func in module.functions() {
+            for (_, inst) in func.all_insts() {
+                match func[inst].op {
+                    Op::Call(Callee::Virtual(s) | Callee::Meta(s)) | Op::Method(s) => {
+                        drop(binders.entry(s).or_default())
+                    }
+                    Op::IsInstance(ty) | Op::Check(Check::Cast(ty)) => drop(targets.insert(ty)),
+                    _ => {}
+                }
+            }
+            targets.extend(
+                func.all_clauses()
+                    .filter_map(|clause| if let Clause::Catch(ty) = clause { ty } else { None }),
+            );
+        }
+        for &ty in instances.named() {
+            for selector in types.bindings(ty).into_keys() {
+                binders.entry(selector).and_modify(|binders| binders.push(ty));
+            }
+        }
+        Self {
+            instances,
+            slots: assign_slots(binders),
+            casts: targets.into_iter().zip(descriptor::CASTS + 1..).collect(),
+        }
+    }
+
+    /// The offset of a selector's slot, which is negative. A selector that is never called has none.
+    pub fn method_offset(&self, selector: Selector) -> Option<i32> {
+        self.slots.get(&selector).map(|&slot| -8 * (slot as i32 + 1))
+    }
+
+    /// The offset of the byte that says whether a cast to `target` succeeds. Without a target, it does.
+    pub fn cast_offset(&self, target: Option<TypeId>) -> u32 {
+        target.map_or(descriptor::CASTS, |target| self.casts[&target])
+    }
+
+    /// The offsets of the cast bytes that are set for a type with these ancestors.
+    pub fn accepted_casts(&self, ancestors: impl Iterator<Item = TypeId>) -> impl Iterator<Item = u32> {
+        ancestors.filter_map(|ty| self.casts.get(&ty).copied()).chain([descriptor::CASTS])
+    }
+
+    /// The bytes from a descriptor's address to its end.
+    pub fn size(&self) -> u32 {
+        descriptor::CASTS + 1 + self.casts.len() as u32
+    }
+}
+
+/// Greedy colouring, the most widely bound selectors first.
+fn assign_slots(binders: BTreeMap<Selector, Vec<TypeId>>) -> BTreeMap<Selector, u32> {
+    let mut widest_first: Vec<_> = binders.into_iter().collect();
+    widest_first.sort_by_key(|(_, types)| std::cmp::Reverse(types.len()));
+    let mut taken = rustc_hash::FxHashSet::default();
+    let assign = |(selector, types): (Selector, Vec<TypeId>)| {
+        let slot = (0..)
+            .find(|&slot| types.iter().all(|&ty| !taken.contains(&(ty, slot))))
+            .expect("some slot is free");
+        taken.extend(types.iter().map(|&ty| (ty, slot)));
+        (selector, slot)
+    };
+    widest_first.into_iter().map(assign).collect()
+}

@@ -1,0 +1,238 @@
+//! A function after register allocation: encoded instructions, jumps and padding, in blocks.
+
+use iced_x86::{ConditionCode, Decoder, DecoderOptions, Instruction, Register};
+use smallvec::SmallVec;
+
+use super::abi::Service;
+use crate::ir::{FuncId, GlobalId, StringId, Table, TypeId, handles};
+
+handles! {
+    /// The start of a block of machine code.
+    pub struct Label;
+}
+
+/// An address that is known only once the module is laid out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Symbol {
+    Function(FuncId),
+    Service(Service),
+    Global(GlobalId),
+    String(StringId),
+    Type(TypeId),
+    /// A constant of this many bytes, which starts with these bits and goes on with zeros.
+    Constant(u64, u8),
+    /// One of the function's jump tables.
+    JumpTable(u32),
+    /// The cells that generated code shares with the runtime.
+    Cells,
+    /// An object that stands in for null in a cast. Every cast accepts it, or none does.
+    NullStandIn(bool),
+}
+
+/// Four bytes of an instruction that hold an address.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reference {
+    pub at: u8,
+    /// Whether they count from the end of the instruction.
+    pub is_relative: bool,
+    pub symbol: Symbol,
+    pub offset: i32,
+}
+
+/// When a call site's handler takes an exception.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Handler {
+    /// If the descriptor's byte at this offset is set.
+    Catch(u32),
+    /// If the function says so, given the address at this offset in the frame.
+    Filter(FuncId, u32),
+    Cleanup,
+}
+
+/// What the runtime has to know of an instruction.
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Site {
+    #[default]
+    Plain,
+    /// A fault here is a failed null check.
+    NullCheck,
+    Call(Vec<(Handler, Label)>),
+}
+
+/// An instruction whose size is settled.
+#[derive(Clone, Debug)]
+pub struct Inst {
+    pub(crate) bytes: SmallVec<[u8; 16]>,
+    pub(crate) references: SmallVec<[Reference; 1]>,
+    pub(crate) site: Site,
+}
+
+impl Inst {
+    /// The encoding, with placeholders for addresses.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn decode(&self) -> Instruction {
+        Decoder::new(64, &self.bytes, DecoderOptions::NONE).decode()
+    }
+}
+
+/// A direct jump within the function, whose size is still a choice.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Jump {
+    pub target: Label,
+    /// Whether it has the 2-byte form, which reaches from -128 to 127 and stays in its section.
+    pub is_short: bool,
+    pub(crate) condition: ConditionCode,
+}
+
+impl Jump {
+    /// The size of the short form.
+    pub const SHORT_SIZE: u32 = 2;
+
+    /// Whether control may go on to the next instruction.
+    pub fn is_conditional(&self) -> bool {
+        self.condition != ConditionCode::None
+    }
+
+    /// The size in its present form.
+    pub fn size(&self) -> u32 {
+        if self.is_short { Self::SHORT_SIZE } else { 5 + u32::from(self.is_conditional()) }
+    }
+}
+
+/// Why bytes are set aside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Purpose {
+    /// To align the loop from the block `top` to the end of the block `bottom`.
+    Loop { top: Label, bottom: Label },
+    /// To keep the branch, or fused pair, that follows off a 32-byte boundary.
+    Branch,
+}
+
+/// A pseudo-NOP. It starts as large as its reservation, and may only shrink, so short jumps stay in reach.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Pad {
+    pub purpose: Purpose,
+    pub reserved: u32,
+    pub size: u32,
+}
+
+impl Pad {
+    /// A reservation of `size` bytes.
+    pub fn reserve(purpose: Purpose, size: u32) -> Self {
+        Self { purpose, reserved: size, size }
+    }
+}
+
+/// A piece of a block.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Item {
+    Inst(Inst),
+    Jump(Jump),
+    Pad(Pad),
+}
+
+impl Item {
+    /// The size in bytes, as things stand.
+    pub fn size(&self) -> u32 {
+        match self {
+            Item::Inst(inst) => inst.bytes.len() as u32,
+            Item::Jump(jump) => jump.size(),
+            Item::Pad(pad) => pad.size,
+        }
+    }
+
+    /// Whether this is a call.
+    pub fn is_call(&self) -> bool {
+        matches!(self, Item::Inst(inst) if inst.decode().mnemonic() == iced_x86::Mnemonic::Call)
+    }
+}
+
+/// Code with one way in, at its label. It may have jumps anywhere, and may fall into the next block.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Block {
+    pub label: Label,
+    /// Runs per entry of the function.
+    pub weight: f64,
+    pub items: Vec<Item>,
+}
+
+/// What the prolog did, for the unwinder to undo.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Frame {
+    /// In the order of their pushes.
+    pub saved: Vec<Register>,
+    /// The bytes below them.
+    pub size: u32,
+    /// Whether `rsp` moves, so that `rbp` holds the bottom of the frame.
+    pub is_dynamic: bool,
+}
+
+/// The machine code of a function.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// The blocks in the hot section, entry first.
+    pub hot: Vec<Block>,
+    /// The blocks that go out of line.
+    pub cold: Vec<Block>,
+    /// The hot code starts at a multiple of this: a power of two, at most 64.
+    pub alignment: u32,
+    pub(crate) id: FuncId,
+    pub(crate) frame: Frame,
+    pub(crate) jump_tables: Vec<Vec<Label>>,
+    pub(crate) label_count: usize,
+}
+
+impl Function {
+    /// The function that this is the code of.
+    pub fn id(&self) -> FuncId {
+        self.id
+    }
+
+    /// A table with an entry for each label.
+    pub fn label_table<V: Clone>(&self, initial: V) -> Table<Label, V> {
+        Table::filled(self.label_count, initial)
+    }
+
+    /// The offset of each label of `section`, which is `hot` or `cold`, as sizes stand.
+    pub fn offsets(&self, section: &[Block]) -> Table<Label, Option<u32>> {
+        let (mut offsets, mut offset) = (self.label_table(None), 0);
+        for block in section {
+            offsets[block.label] = Some(offset);
+            offset += block.items.iter().map(Item::size).sum::<u32>();
+        }
+        offsets
+    }
+
+    /// Checks that every jump has a target within its reach.
+    pub(crate) fn verify(&self) -> Result<(), String> {
+        if !self.alignment.is_power_of_two() || self.alignment > 64 {
+            return Err(format!("{} is not an alignment", self.alignment));
+        }
+        let (hot, cold) = (self.offsets(&self.hot), self.offsets(&self.cold));
+        for (section, near, far) in [(&self.hot, &hot, &cold), (&self.cold, &cold, &hot)] {
+            let mut end = 0;
+            for item in section.iter().flat_map(|block| &block.items) {
+                end += item.size();
+                let Item::Jump(jump) = item else { continue };
+                let reaches = match near[jump.target] {
+                    Some(target) => {
+                        !jump.is_short || i8::try_from(i64::from(target) - i64::from(end)).is_ok()
+                    }
+                    None => !jump.is_short && far[jump.target].is_some(),
+                };
+                if !reaches {
+                    return Err(format!("the jump that ends at offset {end} does not reach its target"));
+                }
+            }
+        }
+        Ok(())
+    }
+}

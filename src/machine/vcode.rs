@@ -1,0 +1,160 @@
+//! Instructions on virtual registers: what `lower` makes and `regalloc` reads.
+//!
+//! The allocator may put moves between any two instructions. Moves keep the flags, so a comparison and its user
+//! can be separate; but code that is skipped or run on the side has to be inside one [`Action`].
+
+use iced_x86::{ConditionCode, Mnemonic, Register};
+pub(crate) use regalloc2::{Block, VReg};
+use smallvec::SmallVec;
+
+use super::Symbol;
+use super::abi::Service;
+use crate::ir::{FuncId, Slot, Table};
+
+/// What an address counts from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Base {
+    None,
+    Register(VReg),
+    Symbol(Symbol),
+    Slot(Slot),
+    /// The arguments that this function was passed on the stack.
+    Incoming,
+    /// The arguments that it passes on the stack.
+    Outgoing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Address {
+    pub base: Base,
+    /// A register and its scale.
+    pub index: Option<(VReg, u8)>,
+    pub offset: i32,
+    /// Whether the access stands for a null check.
+    pub checks_null: bool,
+}
+
+impl Address {
+    pub fn new(base: Base, offset: i32) -> Self {
+        Self { base, index: None, offset, checks_null: false }
+    }
+
+    pub fn plus(self, bytes: u32) -> Self {
+        Self { offset: self.offset + bytes as i32, ..self }
+    }
+}
+
+/// An operand. The numbers are sizes in bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Arg {
+    Read(VReg, u8),
+    /// Read from its register, or from its spill slot.
+    ReadAny(VReg, u8),
+    Write(VReg, u8),
+    /// Reads the first, and writes the second to the same register.
+    Update(VReg, VReg, u8),
+    /// Written before the other operands have been read.
+    Scratch(VReg, u8),
+    /// Read from this register, which the instruction does not name.
+    In(VReg, Register),
+    /// Written to this register, which the instruction does not name.
+    Out(VReg, Register),
+    /// A register that the instruction names, and that an `In` fills.
+    Named(Register),
+    Memory(Address, u8),
+    Immediate(i64),
+    Symbol(Symbol),
+}
+
+/// What the flags have to say.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Condition {
+    Code(ConditionCode),
+    /// After a comparison of floats: ordered and equal, or the opposite.
+    FloatEqual(bool),
+}
+
+impl Condition {
+    pub fn negated(self) -> Self {
+        match self {
+            Condition::Code(code) => Condition::Code(negate(code)),
+            Condition::FloatEqual(equal) => Condition::FloatEqual(!equal),
+        }
+    }
+}
+
+/// Condition codes come in opposite pairs, after `None`.
+pub(crate) fn negate(code: ConditionCode) -> ConditionCode {
+    ConditionCode::try_from(((code as usize - 1) ^ 1) + 1).expect("every condition has an opposite")
+}
+
+/// When a handler takes an exception.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Clause {
+    /// The offset of the cast byte.
+    Catch(u32),
+    Filter(FuncId, Slot),
+    Cleanup,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Action {
+    Plain(Mnemonic),
+    /// (register): sets it to 0, and changes the flags.
+    Clear,
+    /// Defines the parameters that arrive in registers.
+    Enter,
+    /// (target, then `In` and `Out`)
+    Call,
+    /// (target, arguments): if the condition holds, calls a function that does not return.
+    Trap(ConditionCode),
+    /// (`Update`, inputs): if the condition holds, pushes the inputs, calls a service that keeps every register,
+    /// and pops its result.
+    Detour(ConditionCode, Service),
+    /// (initializer): calls it if the zero flag is set, keeping the registers.
+    Initialize,
+    /// (to, from, scratch registers): copies this many bytes, at least 16, loading all before storing any.
+    CopyBlock(u32),
+    /// (result, bytes): grows the frame.
+    GrowFrame,
+
+    // The terminators. Successors are the block's.
+    Jump,
+    Branch(Condition),
+    /// (index): the last successor is for an index out of range.
+    Switch,
+    /// A call whose successors are the block that follows, if it returns, and then a block for each clause.
+    GuardedCall(Vec<Clause>),
+    Return,
+    Unreachable,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Inst {
+    pub action: Action,
+    pub args: SmallVec<[Arg; 3]>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct BlockData {
+    pub params: Vec<VReg>,
+    pub insts: Vec<Inst>,
+    pub successors: SmallVec<[Block; 2]>,
+    /// The arguments of a `Jump`. No other edge has any, and none is critical.
+    pub arguments: Vec<VReg>,
+    pub weight: f64,
+}
+
+#[derive(Debug)]
+pub(crate) struct Function {
+    pub id: FuncId,
+    pub blocks: Vec<BlockData>,
+    /// The reachable blocks in the order in which they are emitted, entry first.
+    pub order: Vec<Block>,
+    pub register_count: usize,
+    /// The size of each slot that is used.
+    pub slots: Table<Slot, Option<u32>>,
+    /// The most bytes of arguments that a call passes on the stack.
+    pub outgoing: u32,
+    pub grows_frame: bool,
+}

@@ -1,0 +1,199 @@
+//! A config with its `extends` and overrides applied, and the checked pipeline made from it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::registry::{Action, Entry, Stage};
+use super::{Need, Registry};
+use crate::error::{Error, Result, Source};
+use crate::machine::Cpu;
+
+/// One mention of a pass in the list.
+#[derive(Clone)]
+pub(super) struct Occurrence {
+    pub name: String,
+    pub options: toml::Table,
+    pub source: Source,
+    pub span: Range<usize>,
+}
+
+#[derive(Clone)]
+pub(super) enum Item {
+    Pass(Occurrence),
+    Repeat(Vec<Item>, u32),
+}
+
+/// What a config says.
+#[derive(Clone)]
+pub(crate) struct Config {
+    pub(super) cpu: Cpu,
+    pub(super) items: Vec<Item>,
+    /// Options for every occurrence of a pass. An occurrence's own come before these.
+    pub(super) options: BTreeMap<String, toml::Table>,
+    /// Options from the command line, which come before all others.
+    pub(super) overrides: BTreeMap<String, toml::Table>,
+}
+
+pub(super) enum Step {
+    Pass(&'static str, Action),
+    Repeat(Vec<Step>, u32),
+}
+
+/// The enabled passes of a config, ready to run.
+pub(crate) struct Pipeline {
+    pub cpu: Cpu,
+    pub(super) steps: Vec<Step>,
+    /// The enabled passes that work on the IR.
+    pub ir_passes: Vec<&'static str>,
+}
+
+fn occurrences<'a>(items: &'a [Item], found: &mut Vec<&'a Occurrence>) {
+    for item in items {
+        match item {
+            Item::Pass(occurrence) => found.push(occurrence),
+            Item::Repeat(inner, _) => occurrences(inner, found),
+        }
+    }
+}
+
+impl Config {
+    pub fn set_cpu(&mut self, cpu: Cpu) {
+        self.cpu = cpu;
+    }
+
+    /// Applies `PASS.OPTION=VALUE`. A value that is not TOML is taken as a string.
+    pub fn set(&mut self, registry: &Registry, assignment: &str) -> Result<()> {
+        let parts = assignment
+            .split_once('=')
+            .and_then(|(key, value)| Some((key.trim().split_once('.')?, value.trim())));
+        let ((pass, option), text) = parts
+            .ok_or_else(|| Error::new(format!("`{assignment}` is not of the form PASS.OPTION=VALUE")))?;
+        self.override_option(registry, pass, option, text.parse().unwrap_or_else(|_| text.into()))
+    }
+
+    pub fn set_enabled(&mut self, registry: &Registry, pass: &str, enabled: bool) -> Result<()> {
+        self.override_option(registry, pass, "enabled", enabled.into())
+    }
+
+    fn override_option(
+        &mut self,
+        registry: &Registry,
+        pass: &str,
+        option: &str,
+        value: toml::Value,
+    ) -> Result<()> {
+        let entry = registry.find(pass).map_err(Error::new)?;
+        entry.check_option(option, &value).map_err(Error::new)?;
+        let disables = option == "enabled" && value.as_bool() == Some(false);
+        if disables && entry.is_required() {
+            return Err(Error::new(format!("`{pass}` is required, and cannot be disabled")));
+        }
+        if !disables && self.occurrences().iter().all(|occurrence| occurrence.name != pass) {
+            return Err(Error::new(format!(
+                "`{pass}` is not in this config's list of passes; add it with `insert`"
+            )));
+        }
+        self.overrides.entry(pass.to_owned()).or_default().insert(option.to_owned(), value);
+        Ok(())
+    }
+
+    fn occurrences(&self) -> Vec<&Occurrence> {
+        let mut found = Vec::new();
+        occurrences(&self.items, &mut found);
+        found
+    }
+
+    /// The options of an occurrence, unless it is disabled.
+    fn options_of(&self, occurrence: &Occurrence) -> Option<toml::Table> {
+        let layers = [
+            self.options.get(&occurrence.name),
+            Some(&occurrence.options),
+            self.overrides.get(&occurrence.name),
+        ];
+        let mut options: toml::Table = layers.into_iter().flatten().flat_map(Clone::clone).collect();
+        (options.remove("enabled") != Some(false.into())).then_some(options)
+    }
+
+    pub fn build(&self, registry: &Registry) -> Result<Pipeline> {
+        let enabled =
+            self.occurrences().into_iter().filter(|occurrence| self.options_of(occurrence).is_some());
+        let order = enabled
+            .map(|o| Ok((o, registry.find(&o.name).map_err(Error::new)?)))
+            .collect::<Result<Vec<_>>>()?;
+        self.check_order(registry, &order)?;
+        let ir_passes =
+            order.iter().filter(|(_, entry)| entry.stage == Stage::Ir).map(|(_, entry)| entry.name).collect();
+        Ok(Pipeline { cpu: self.cpu.clone(), steps: self.steps(registry, &self.items, false)?, ir_passes })
+    }
+
+    fn steps(&self, registry: &Registry, items: &[Item], repeated: bool) -> Result<Vec<Step>> {
+        let mut steps = Vec::new();
+        for item in items {
+            match item {
+                Item::Repeat(inner, max) => {
+                    steps.push(Step::Repeat(self.steps(registry, inner, true)?, *max))
+                }
+                Item::Pass(occurrence) => {
+                    let Some(options) = self.options_of(occurrence) else { continue };
+                    let at = |message| occurrence.source.error(occurrence.span.clone(), message);
+                    let entry = registry.find(&occurrence.name).map_err(at)?;
+                    if repeated && entry.stage != Stage::Ir {
+                        return Err(at(format!(
+                            "only passes over the IR can be repeated, and `{}` is not one",
+                            entry.name
+                        )));
+                    }
+                    steps.push(Step::Pass(entry.name, entry.instantiate(options).map_err(at)?));
+                }
+            }
+        }
+        Ok(steps)
+    }
+
+    fn check_order(&self, registry: &Registry, order: &[(&Occurrence, &Entry)]) -> Result<()> {
+        let required = || registry.entries().iter().filter(|entry| entry.is_required());
+        for (index, (occurrence, entry)) in order.iter().enumerate() {
+            let fail = |message: String| Err(occurrence.source.error(occurrence.span.clone(), message));
+            let runs_in =
+                |part: &[(&Occurrence, &Entry)], name| part.iter().any(|(_, other)| other.name == name);
+            let (name, before, after) = (entry.name, &order[..index], &order[index + 1..]);
+            for boundary in required() {
+                match (boundary.stage.cmp(&entry.stage), runs_in(before, boundary.name)) {
+                    (std::cmp::Ordering::Less, false) => {
+                        return fail(format!(
+                            "`{name}` works on the output of `{}`, which has to come before it",
+                            boundary.name
+                        ));
+                    }
+                    (std::cmp::Ordering::Equal, true) => return fail(format!("`{name}` can run only once")),
+                    (std::cmp::Ordering::Greater, true) => {
+                        return fail(format!(
+                            "`{name}` works on the IR, so it has to come before `{}`",
+                            boundary.name
+                        ));
+                    }
+                    _ => {}
+                }
+            }
+            for need in entry.needs {
+                match *need {
+                    Need::Later(other, reason) if !runs_in(after, other) => {
+                        return fail(format!("`{name}` needs `{other}` after it: {reason}"));
+                    }
+                    Need::NotAfter(other, reason) if runs_in(before, other) => {
+                        return fail(format!("`{name}` cannot come after `{other}`: {reason}"));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let Some(missing) = required().find(|entry| order.iter().all(|(_, used)| used.name != entry.name))
+        else {
+            return Ok(());
+        };
+        let message = format!("the pipeline lacks `{}`, which is required", missing.name);
+        Err(order
+            .last()
+            .map_or_else(|| Error::new(&message), |(last, _)| last.source.error(last.span.clone(), &message)))
+    }
+}

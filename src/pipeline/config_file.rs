@@ -1,0 +1,226 @@
+//! Reads configs from TOML, keeping the position of everything that could be wrong.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, ValueDeserializer};
+
+use super::Registry;
+use super::config::{Config, Item, Occurrence};
+use super::registry::Entry;
+use crate::error::{Error, Result, Source};
+use crate::machine::Cpu;
+use crate::suggest::did_you_mean;
+
+const BUILT_IN: [(&str, &str); 3] = [
+    ("default", include_str!("../../configs/default.toml")),
+    ("baseline", include_str!("../../configs/baseline.toml")),
+    ("jcc", include_str!("../../configs/jcc.toml")),
+];
+const FORMAT: u32 = 1;
+const MAX_EXTENDS: usize = 16;
+/// The most rounds that a pass may be given, nested repeats multiplied.
+const MAX_ROUNDS: u32 = 1000;
+const DEFAULT_ROUNDS: u32 = 3;
+
+type Node<'a> = Spanned<DeValue<'a>>;
+
+impl Config {
+    /// Loads a built-in config, or the file at a path.
+    pub fn load(registry: &Registry, name: &str) -> Result<Self> {
+        load(registry, name, Path::new(""), 0, &Error::new)
+    }
+
+    /// Reads a config whose paths are relative to `folder`.
+    pub fn parse(registry: &Registry, source: &Source, folder: &Path) -> Result<Self> {
+        Reader { registry, source }.config(folder, 0)
+    }
+}
+
+fn load(
+    registry: &Registry,
+    name: &str,
+    folder: &Path,
+    depth: usize,
+    blame: &dyn Fn(String) -> Error,
+) -> Result<Config> {
+    let path = folder.join(name);
+    let source = match BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
+        Some((_, text)) => Source::new(&format!("built-in {name}.toml"), text),
+        None if depth > MAX_EXTENDS => {
+            return Err(blame(format!("`extends` goes round in a circle, or more than {MAX_EXTENDS} deep")));
+        }
+        None if path.exists() => Source::read(&path)?,
+        None => {
+            let hint = did_you_mean(name, BUILT_IN.map(|(name, _)| name));
+            return Err(blame(format!(
+                "`{}` is neither a file nor a built-in config (baseline, default, jcc){hint}",
+                path.display()
+            )));
+        }
+    };
+    Reader { registry, source: &source }.config(path.parent().unwrap_or(folder), depth)
+}
+
+struct Reader<'a> {
+    registry: &'a Registry,
+    source: &'a Source,
+}
+
+impl Reader<'_> {
+    fn config(&self, folder: &Path, depth: usize) -> Result<Config> {
+        let document = DeTable::parse(&self.source.text).map_err(|error| self.source.toml_error(error))?;
+        let table = document.get_ref();
+        if let Some(node) = table.get("format")
+            && let format @ 2.. = self.value::<u32>(node)?
+        {
+            return Err(self.error(
+                node,
+                format!("this config has format {format}; this passlab reads up to format {FORMAT}"),
+            ));
+        }
+        self.only_keys(table, &["format", "extends", "cpu", "passes", "insert", "pass"])?;
+        let mut config = match table.get("extends") {
+            Some(node) => load(self.registry, &self.value::<String>(node)?, folder, depth + 1, &|message| {
+                self.error(node, message)
+            })?,
+            None if table.contains_key("passes") => Config {
+                cpu: Cpu::standard(),
+                items: Vec::new(),
+                options: BTreeMap::new(),
+                overrides: BTreeMap::new(),
+            },
+            None => {
+                return Err(self
+                    .source
+                    .error(0..0, "a config needs `passes = [...]`, or `extends = \"default\"`"));
+            }
+        };
+        if let Some(node) = table.get("cpu") {
+            config.cpu =
+                Cpu::named(&self.value::<String>(node)?).map_err(|message| self.error(node, message))?;
+        }
+        if let Some(node) = table.get("passes") {
+            config.items = self.items(node, 1)?;
+        }
+        for node in table.get("insert").map(|node| self.array(node)).transpose()?.unwrap_or_default() {
+            self.insert(&mut config.items, node)?;
+        }
+        for (name, node) in table.get("pass").map(|node| self.table(node)).transpose()?.into_iter().flatten()
+        {
+            let entry = self.registry.find(name.get_ref()).map_err(|message| self.error(name, message))?;
+            config.options.entry(entry.name.to_owned()).or_default().extend(self.options(
+                entry,
+                self.table(node)?,
+                &[],
+            )?);
+        }
+        Ok(config)
+    }
+
+    fn error<T>(&self, at: &Spanned<T>, message: impl Into<String>) -> Error {
+        self.source.error(at.span(), message)
+    }
+
+    fn value<T: DeserializeOwned>(&self, node: &Node) -> Result<T> {
+        T::deserialize(ValueDeserializer::from(node.clone()))
+            .map_err(|error| self.error(node, error.message()))
+    }
+
+    fn array<'n, 'i>(&self, node: &'n Node<'i>) -> Result<&'n [Node<'i>]> {
+        node.get_ref().as_array().map(|array| &array[..]).ok_or_else(|| self.error(node, "expected a list"))
+    }
+
+    fn table<'n, 'i>(&self, node: &'n Node<'i>) -> Result<&'n DeTable<'i>> {
+        node.get_ref().as_table().ok_or_else(|| self.error(node, "expected a table"))
+    }
+
+    fn only_keys(&self, table: &DeTable, known: &[&str]) -> Result<()> {
+        match table.keys().find(|key| !known.contains(&key.get_ref().as_ref())) {
+            Some(key) => Err(self.error(
+                key,
+                format!("unknown key `{}`{}", key.get_ref(), did_you_mean(key.get_ref(), known)),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn pass(&self, node: &Node) -> Result<&Entry> {
+        self.registry.find(&self.value::<String>(node)?).map_err(|message| self.error(node, message))
+    }
+
+    fn options(&self, entry: &Entry, table: &DeTable, other_keys: &[&str]) -> Result<toml::Table> {
+        let options = table.iter().filter(|(key, _)| !other_keys.contains(&key.get_ref().as_ref()));
+        let checked = options.map(|(key, node)| {
+            let value = self.value(node)?;
+            entry.check_option(key.get_ref(), &value).map_err(|message| self.error(key, message))?;
+            Ok((key.get_ref().to_string(), value))
+        });
+        checked.collect()
+    }
+
+    fn items(&self, list: &Node, rounds: u32) -> Result<Vec<Item>> {
+        self.array(list)?.iter().map(|node| self.item(node, rounds, &["pass"])).collect()
+    }
+
+    /// `rounds` is how often the enclosing repeats can run it; `own_keys` are the keys that are no options.
+    fn item(&self, node: &Node, rounds: u32, own_keys: &[&str]) -> Result<Item> {
+        let table = node.get_ref().as_table();
+        if let Some(table) = table
+            && let Some(list) = table.get("repeat")
+        {
+            self.only_keys(table, &[&["repeat", "max"], &own_keys[1..]].concat())?;
+            let max = table.get("max").map_or(Ok(DEFAULT_ROUNDS), |max| self.value(max))?;
+            if !(1..=MAX_ROUNDS).contains(&rounds.saturating_mul(max)) {
+                return Err(self.error(
+                    node,
+                    format!("`max` must be from 1 to {MAX_ROUNDS}, nested repeats multiplied"),
+                ));
+            }
+            return Ok(Item::Repeat(self.items(list, rounds * max)?, max));
+        }
+        let name = table
+            .map_or(Some(node), |table| table.get("pass"))
+            .ok_or_else(|| self.error(node, "expected `pass` or `repeat`"))?;
+        let entry = self.pass(name)?;
+        let options = table.map_or(Ok(toml::Table::new()), |table| self.options(entry, table, own_keys))?;
+        Ok(Item::Pass(Occurrence {
+            name: entry.name.to_owned(),
+            options,
+            source: self.source.clone(),
+            span: name.span(),
+        }))
+    }
+
+    fn insert(&self, items: &mut Vec<Item>, node: &Node) -> Result<()> {
+        let table = self.table(node)?;
+        let (anchor, after) = match (table.get("after"), table.get("before")) {
+            (Some(anchor), None) => (anchor, true),
+            (None, Some(anchor)) => (anchor, false),
+            _ => return Err(self.error(node, "an insertion needs either `after` or `before`")),
+        };
+        let name = self.pass(anchor)?.name;
+        match insert_beside(items, name, after, &self.item(node, 1, &["pass", "after", "before"])?) {
+            true => Ok(()),
+            false => Err(self.error(anchor, format!("`{name}` is not in the list of passes"))),
+        }
+    }
+}
+
+/// Puts `new` beside every occurrence of `anchor`, and returns whether there is one.
+fn insert_beside(items: &mut Vec<Item>, anchor: &str, after: bool, new: &Item) -> bool {
+    let mut found = false;
+    for index in (0..items.len()).rev() {
+        match &mut items[index] {
+            Item::Repeat(inner, _) => found |= insert_beside(inner, anchor, after, new),
+            Item::Pass(occurrence) if occurrence.name == anchor => {
+                items.insert(index + usize::from(after), new.clone());
+                found = true;
+            }
+            Item::Pass(_) => {}
+        }
+    }
+    found
+}

@@ -1,0 +1,146 @@
+//! What a running pass can read, and how it reports.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+
+use crate::ir::{Declarations, FuncId, Function, Module, Position};
+
+/// Something that a pass did or declined to do, and where.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Remark {
+    pub pass: &'static str,
+    /// The function that the pass was working on.
+    pub function: FuncId,
+    pub position: Position,
+    /// A short name for the outcome that stays the same between releases.
+    pub code: &'static str,
+    pub message: String,
+}
+
+/// The counters and remarks of a compilation.
+#[derive(Debug, Default)]
+pub(crate) struct Log {
+    /// By function, pass and counter.
+    pub counters: BTreeMap<(FuncId, &'static str, &'static str), u64>,
+    pub remarks: Vec<Remark>,
+    /// Things said about the pipeline as a whole.
+    pub notes: BTreeSet<String>,
+    /// The passes that have run.
+    pub passes: BTreeSet<&'static str>,
+}
+
+impl Log {
+    pub fn merge(&mut self, other: Log) {
+        for (key, amount) in other.counters {
+            *self.counters.entry(key).or_default() += amount;
+        }
+        self.remarks.extend(other.remarks);
+        self.notes.extend(other.notes);
+    }
+
+    /// The counters of one function, named `PASS.COUNTER`.
+    pub fn counters_of(&self, func: FuncId) -> BTreeMap<String, u64> {
+        let own = self.counters.range((func, "", "")..).take_while(|((owner, ..), _)| *owner == func);
+        own.map(|((_, pass, counter), &amount)| (format!("{pass}.{counter}"), amount)).collect()
+    }
+}
+
+/// What is the same for every function while one pass runs.
+#[derive(Clone, Copy)]
+pub(super) struct Setting<'a> {
+    pub pass: &'static str,
+    pub earlier: &'a BTreeSet<&'static str>,
+    pub wants_remarks: bool,
+    pub verifies: bool,
+}
+
+/// The surroundings of a pass while it works on one function.
+pub struct Context<'a> {
+    /// The module's types, signatures and globals.
+    pub decls: &'a Declarations,
+    function: FuncId,
+    setting: Setting<'a>,
+    log: &'a mut Log,
+}
+
+impl Context<'_> {
+    /// Adds to a counter, which reports show as `PASS.COUNTER`.
+    pub fn count(&mut self, counter: &'static str, amount: usize) {
+        if amount > 0 {
+            *self.log.counters.entry((self.function, self.setting.pass, counter)).or_default() +=
+                amount as u64;
+        }
+    }
+
+    /// Records a remark. `message` is called only if somebody will read it.
+    pub fn remark(&mut self, position: Position, code: &'static str, message: impl FnOnce() -> String) {
+        if self.setting.wants_remarks {
+            let (pass, function) = (self.setting.pass, self.function);
+            self.log.remarks.push(Remark { pass, function, position, code, message: message() });
+        }
+    }
+
+    /// Whether results are being verified, so that a costly self-check is welcome.
+    pub fn verifies(&self) -> bool {
+        self.setting.verifies
+    }
+}
+
+/// The surroundings of a pass while it works on a whole module.
+pub struct ModuleContext<'a> {
+    pub(super) setting: Setting<'a>,
+    pub(super) log: &'a mut Log,
+}
+
+impl ModuleContext<'_> {
+    /// The context in which to count and remark for one function.
+    pub fn function<'b>(&'b mut self, decls: &'b Declarations, function: FuncId) -> Context<'b> {
+        Context { decls, function, setting: self.setting, log: self.log }
+    }
+
+    /// Runs `work` on every function in parallel, and returns whether it changed any.
+    pub fn each_function(
+        &mut self,
+        module: &mut Module,
+        work: impl Fn(&mut Function, &mut Context) -> bool + Sync,
+    ) -> bool {
+        let (functions, decls) = module.functions_mut();
+        self.map(decls, functions.into_iter().map(|func| (func.id(), func)).collect(), work).contains(&true)
+    }
+
+    /// Runs `work` in parallel on items that each belong to a function, and returns its results in order.
+    pub fn map<T: Send, R: Send>(
+        &mut self,
+        decls: &Declarations,
+        items: Vec<(FuncId, T)>,
+        work: impl Fn(T, &mut Context) -> R + Sync,
+    ) -> Vec<R> {
+        let setting = self.setting;
+        let run = |(function, item)| {
+            let mut log = Log::default();
+            (work(item, &mut Context { decls, function, setting, log: &mut log }), log)
+        };
+        let (results, logs): (Vec<R>, Vec<Log>) = items.into_par_iter().map(run).unzip();
+        logs.into_iter().for_each(|log| self.log.merge(log));
+        results
+    }
+
+    /// Whether the pass `analysis` has run. If it has not, this notes that the current pass did nothing.
+    pub fn requires(&mut self, analysis: &str) -> bool {
+        let has_run = self.setting.earlier.contains(analysis);
+        if !has_run {
+            self.log.notes.insert(format!(
+                "`{}` did nothing, because `{analysis}` has not run before it",
+                self.setting.pass
+            ));
+        }
+        has_run
+    }
+
+    /// Whether anybody will read remarks.
+    pub fn wants_remarks(&self) -> bool {
+        self.setting.wants_remarks
+    }
+}

@@ -1,0 +1,16 @@
+//! Passes, the configs that order them, and the driver that runs them. It knows no pass by name.
+
+mod config;
+mod config_file;
+mod context;
+mod driver;
+mod pass;
+mod registry;
+
+pub(crate) use config::{Config, Pipeline};
+pub(crate) use context::Log;
+pub use context::{Context, ModuleContext, Remark};
+pub(crate) use driver::{Compiled, Driver, Dump, Timing};
+pub(crate) use pass::{AllocationPass, SelectionPass};
+pub use pass::{FunctionPass, MachinePass, ModulePass, Need, Pass};
+pub use registry::Registry;

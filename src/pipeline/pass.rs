@@ -1,0 +1,57 @@
+//! What a pass is.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Context, ModuleContext};
+use crate::ir::{Function, Module};
+use crate::machine::{self, Descriptors, vcode};
+
+/// A pass. The type that implements it is its options: its fields, their defaults and their validation
+/// come from its `Default` and serde implementations.
+pub trait Pass: Default + Serialize + DeserializeOwned + Send + Sync + 'static {
+    /// The name in configs.
+    const NAME: &'static str;
+    /// One line for `passlab passes`.
+    const SUMMARY: &'static str;
+    /// The orders that the pass is wrong without. What it merely gains from does not belong here.
+    const NEEDS: &'static [Need] = &[];
+}
+
+/// A rule on where a pass may stand. Its reason becomes the error message.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Need {
+    /// The named pass must run later.
+    Later(&'static str, &'static str),
+    /// The named pass must not have run earlier.
+    NotAfter(&'static str, &'static str),
+}
+
+/// A pass over one function at a time. Functions are handled in parallel.
+pub trait FunctionPass: Pass {
+    /// Rewrites `func`, and returns whether it changed.
+    fn run(&self, func: &mut Function, cx: &mut Context) -> bool;
+}
+
+/// A pass that looks across functions, or changes types, signatures or the set of functions.
+pub trait ModulePass: Pass {
+    /// Rewrites `module`, and returns whether it changed.
+    fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> bool;
+}
+
+/// A pass over encoded instructions, after registers have been allocated.
+pub trait MachinePass: Pass {
+    /// Rewrites `func`, and returns whether it changed.
+    fn run(&self, func: &mut machine::Function, cx: &mut Context) -> bool;
+}
+
+/// The step from the IR to instructions on virtual registers.
+pub(crate) trait SelectionPass: Pass {
+    fn run(&self, func: &Function, descriptors: &Descriptors, cx: &mut Context) -> vcode::Function;
+}
+
+/// The step from virtual registers to encoded instructions.
+pub(crate) trait AllocationPass: Pass {
+    fn run(&self, func: &vcode::Function, cx: &mut Context) -> Result<machine::Function, String>;
+}

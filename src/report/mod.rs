@@ -1,0 +1,63 @@
+//! What the commands print: scores, listings, remarks and tables.
+
+mod listing;
+mod remarks;
+mod scores;
+mod table;
+
+use serde::Serialize;
+use wildmatch::WildMatch;
+
+pub(crate) use listing::listing;
+pub(crate) use remarks::RemarkRecord;
+pub(crate) use scores::Scores;
+pub(crate) use table::table;
+
+/// The version of every JSON document.
+const FORMAT: u32 = 1;
+
+/// A JSON document with the fields of `body`, after its format.
+pub(crate) fn json(body: impl Serialize) -> String {
+    #[derive(Serialize)]
+    struct Document<T> {
+        format: u32,
+        #[serde(flatten)]
+        body: T,
+    }
+    serde_json::to_string_pretty(&Document { format: FORMAT, body }).expect("reports have string keys") + "\n"
+}
+
+/// Which methods a report shows. With no pattern, it shows all.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct MethodFilter(Vec<WildMatch>);
+
+impl MethodFilter {
+    pub fn new<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Self {
+        Self(patterns.into_iter().map(|pattern| WildMatch::new(pattern)).collect())
+    }
+
+    pub fn shows_all(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// A pattern may leave out the signature, or the type and the signature.
+    pub fn shows(&self, name: &str) -> bool {
+        let without_signature = name.split('(').next().unwrap_or(name);
+        let forms = [name, without_signature, without_signature.rsplit(':').next().unwrap_or(name)];
+        self.shows_all() || self.0.iter().any(|pattern| forms.iter().any(|form| pattern.matches(form)))
+    }
+}
+
+/// A unified diff of two texts.
+pub(crate) fn diff(old: &str, new: &str, names: [&str; 2]) -> String {
+    similar::TextDiff::from_lines(old, new).unified_diff().header(names[0], names[1]).to_string()
+}
+
+/// The IR of the functions that `filter` shows; the whole module, which parses back, if it shows all.
+pub(crate) fn ir_text(module: &crate::ir::Module, filter: &MethodFilter) -> String {
+    if filter.shows_all() {
+        return module.to_string();
+    }
+    let shown = module.functions().filter(|func| filter.shows(module.name(func.id())));
+    shown.map(|func| crate::ir::print_function(func, module.decls())).collect::<Vec<_>>().join("\n")
+}

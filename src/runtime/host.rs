@@ -1,0 +1,170 @@
+//! What a program sees of the world, and how it ends. The interpreter and native code share this.
+
+use std::io::{Read, Write};
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::ir::Fault;
+
+/// The frames that a message shows.
+const MAX_CHAIN: usize = 24;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Settings {
+    pub args: Vec<String>,
+    /// Keeps standard output for the outcome, and drops standard error.
+    pub captures_output: bool,
+    /// For comparing behaviour: the allocation counter reads 0, and the clock counts its readings.
+    pub is_repeatable: bool,
+    /// Collects garbage after this many allocations.
+    pub gc_stress: Option<u32>,
+    /// In bytes. Without one, the limit is half of the machine's memory.
+    pub heap_limit: Option<u64>,
+}
+
+impl Settings {
+    pub fn heap_limit(&self) -> u64 {
+        self.heap_limit.unwrap_or_else(|| super::memory::physical_bytes() / 2)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Ending {
+    Exited(i32),
+    /// As .NET would: an unhandled exception, or no more stack or memory.
+    Aborted(String),
+    /// passlab could not go on.
+    Failed(String),
+}
+
+fn chain<'a>(methods: impl Iterator<Item = &'a str>) -> String {
+    methods.take(MAX_CHAIN).flat_map(|name| ["\n   at ", name]).collect()
+}
+
+impl Ending {
+    pub const FAILURE_CODE: i32 = 125;
+
+    pub fn exit_code(&self) -> i32 {
+        match self {
+            Ending::Exited(code) => code & 0xff,
+            Ending::Aborted(_) => 134,
+            Ending::Failed(_) => Self::FAILURE_CODE,
+        }
+    }
+
+    /// `methods` are the callers, innermost first.
+    pub fn failed<'a>(reason: &str, methods: impl Iterator<Item = &'a str>) -> Self {
+        Ending::Failed(format!("{reason}{}", chain(methods)))
+    }
+
+    pub fn unhandled(type_name: &str) -> Self {
+        Ending::Aborted(format!("Unhandled exception. {type_name}"))
+    }
+
+    pub fn fault(fault: Fault) -> Self {
+        Self::unhandled(&format!("A check failed: {fault}"))
+    }
+
+    pub fn stack_overflow() -> Self {
+        Ending::Aborted("Stack overflow.".into())
+    }
+
+    pub fn out_of_memory() -> Self {
+        Ending::Aborted("Out of memory.".into())
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Outcome {
+    pub ending: Ending,
+    /// Standard output, if it was captured.
+    pub output: Vec<u8>,
+    /// In CoreCLR's sizes.
+    pub allocated_bytes: u64,
+    pub time: Duration,
+}
+
+pub(crate) struct Host {
+    settings: Settings,
+    output: Vec<u8>,
+    start: Instant,
+    clock_readings: u64,
+}
+
+impl Host {
+    pub fn new(settings: &Settings) -> Self {
+        Self { settings: settings.clone(), output: Vec::new(), start: Instant::now(), clock_readings: 0 }
+    }
+
+    /// Like .NET, this writes at once, and goes on if nobody is reading any more.
+    pub fn write(&mut self, stream: u64, bytes: &[u8]) {
+        let _closed = match (stream, self.settings.captures_output) {
+            (1, true) => self.output.write_all(bytes),
+            (1, false) => std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush()),
+            (_, true) => Ok(()),
+            (_, false) => std::io::stderr().write_all(bytes),
+        };
+    }
+
+    pub fn print(&mut self, line: impl std::fmt::Display) {
+        self.write(1, format!("{line}\n").as_bytes());
+    }
+
+    pub fn read(&mut self, buffer: &mut [u8]) -> u64 {
+        if self.settings.captures_output { 0 } else { std::io::stdin().read(buffer).unwrap_or(0) as u64 }
+    }
+
+    /// Copies as much of an argument as fits, and returns its whole length, or -1 as an `i32`.
+    pub fn argument(&self, index: u64, buffer: &mut [u8]) -> u64 {
+        let Some(argument) = self.settings.args.get(index as usize) else { return u32::MAX.into() };
+        buffer.iter_mut().zip(argument.bytes()).for_each(|(to, byte)| *to = byte);
+        argument.len() as u64
+    }
+
+    pub fn clock(&mut self) -> u64 {
+        self.clock_readings += 1;
+        if self.settings.is_repeatable {
+            self.clock_readings
+        } else {
+            self.start.elapsed().as_nanos() as u64 + 1
+        }
+    }
+
+    /// What the program is told when `bytes` have been allocated.
+    pub fn visible_allocation(&self, bytes: u64) -> u64 {
+        if self.settings.is_repeatable { 0 } else { bytes }
+    }
+
+    pub fn finish(&mut self, ending: Ending, allocated_bytes: u64) -> Outcome {
+        Outcome {
+            ending,
+            output: std::mem::take(&mut self.output),
+            allocated_bytes,
+            time: self.start.elapsed(),
+        }
+    }
+}
+
+/// Hash codes in the order of asking, so that they do not depend on addresses.
+#[derive(Default)]
+pub(crate) struct IdentityHashes {
+    by_address: FxHashMap<u64, u32>,
+    count: u32,
+}
+
+impl IdentityHashes {
+    pub fn of(&mut self, object: u64) -> u64 {
+        let next = || {
+            self.count += 1;
+            // CoreCLR's codes have 26 bits, and are not 0.
+            (self.count.wrapping_mul(0x9e37_79b9) >> 6).max(1)
+        };
+        if object == 0 { 0 } else { (*self.by_address.entry(object).or_insert_with(next)).into() }
+    }
+
+    pub fn retain(&mut self, is_live: impl Fn(u64) -> bool) {
+        self.by_address.retain(|&object, _| is_live(object));
+    }
+}

@@ -1,0 +1,67 @@
+//! Raw memory: mappings that last as long as the process, and access by address.
+
+use std::io;
+
+/// Maps zeroed memory that takes no room until it is touched. A `low` mapping lies in the first 2 GB.
+pub(super) fn map(bytes: u64, low: bool) -> io::Result<u64> {
+    let flags =
+        libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | if low { libc::MAP_32BIT } else { 0 };
+    // SAFETY: a fresh anonymous mapping overlaps nothing.
+    let start = unsafe {
+        libc::mmap(std::ptr::null_mut(), bytes as usize, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0)
+    };
+    if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(start as u64) }
+}
+
+/// # Safety
+/// The pages must come from [`map`], and nothing may use them in a way that `access` forbids.
+pub(super) unsafe fn protect(start: u64, bytes: u64, access: libc::c_int) -> io::Result<()> {
+    // SAFETY: the caller's promise.
+    if unsafe { libc::mprotect(start as *mut _, bytes as usize, access) } == 0 {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error())
+    }
+}
+
+/// Gives pages back to the system. They read as zeros afterwards.
+///
+/// # Safety
+/// The pages must come from [`map`], and hold nothing that is still needed.
+pub(super) unsafe fn release(start: u64, bytes: u64) {
+    // SAFETY: the caller's promise. On such pages the call cannot fail.
+    unsafe { libc::madvise(start as *mut _, bytes as usize, libc::MADV_DONTNEED) };
+}
+
+pub(super) fn physical_bytes() -> u64 {
+    // SAFETY: `sysconf` only reads.
+    unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+}
+
+/// # Safety
+/// There must be a `T` at `address`.
+#[inline]
+pub(super) unsafe fn read<T: Copy>(address: u64) -> T {
+    // SAFETY: the caller's promise.
+    unsafe { (address as *const T).read_unaligned() }
+}
+
+/// # Safety
+/// There must be room for a `T` at `address`, which no Rust reference covers.
+#[inline]
+pub(super) unsafe fn write<T: Copy>(address: u64, value: T) {
+    // SAFETY: the caller's promise.
+    unsafe { (address as *mut T).write_unaligned(value) }
+}
+
+/// # Safety
+/// There must be `count` values at `address`, which nothing else touches while the slice is in use.
+#[inline]
+pub(super) unsafe fn slice<'a, T>(address: u64, count: u64) -> &'a mut [T] {
+    // SAFETY: the caller's promise. An empty range may have any address.
+    if count == 0 {
+        &mut []
+    } else {
+        unsafe { std::slice::from_raw_parts_mut(address as *mut T, count as usize) }
+    }
+}

@@ -1,0 +1,40 @@
+//! Runs an image in a child process. The child is this executable again, with a hidden command.
+//!
+//! One nameless temporary file carries the job to the child, and the outcome back.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::fd::AsRawFd;
+use std::path::Path;
+use std::process::Command;
+
+use super::{Ending, Host, Outcome, Settings, services};
+use crate::emit::image::Image;
+
+pub(crate) const CHILD_COMMAND: &str = "run-image";
+
+pub(crate) fn run_in_child(image: &Image, settings: &Settings) -> io::Result<Outcome> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(&postcard::to_stdvec(&(image, settings)).map_err(io::Error::other)?)?;
+    let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
+    let status = Command::new("/proc/self/exe").args([CHILD_COMMAND, &path]).status()?;
+    let mut bytes = Vec::new();
+    file.rewind().and_then(|()| file.read_to_end(&mut bytes))?;
+    let died = || {
+        Host::new(settings).finish(Ending::Failed(format!("the program's process ended with {status}")), 0)
+    };
+    Ok(postcard::from_bytes(&bytes).ok().filter(|_| status.success()).unwrap_or_else(died))
+}
+
+/// The child's side. It returns only if the program cannot be started.
+pub(crate) fn serve_parent(path: &Path) -> io::Result<std::convert::Infallible> {
+    // SAFETY: the call only asks for a signal, so that a program does not outlive a parent that was killed.
+    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
+    let (image, settings): (Image, Settings) =
+        postcard::from_bytes(&std::fs::read(path)?).map_err(io::Error::other)?;
+    let reply = File::create(path)?;
+    // If the reply cannot be written, the parent finds none and says so.
+    let report =
+        move |outcome: Outcome| drop(postcard::to_stdvec(&outcome).map(|bytes| (&reply).write_all(&bytes)));
+    services::run(image, &settings, Box::new(report))
+}

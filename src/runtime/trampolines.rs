@@ -1,0 +1,108 @@
+//! The assembly between generated code and Rust.
+
+use std::arch::naked_asm;
+
+use super::services::dispatch;
+
+pub(super) const RAX: usize = 0;
+pub(super) const RDX: usize = 2;
+pub(super) const RSP: usize = 4;
+pub(super) const RBP: usize = 5;
+pub(super) const RSI: usize = 6;
+pub(super) const RDI: usize = 7;
+
+/// The registers of generated code, as [`enter_service`] leaves them on its stack, where the collector sees them.
+#[repr(C)]
+pub(super) struct Registers {
+    pub floats: [u64; 16],
+    /// By register number. The entry for `rsp` counts only when landing in a handler.
+    pub general: [u64; 16],
+    pub service: u64,
+    pub return_address: u64,
+}
+
+impl Registers {
+    /// The caller's `rsp`, which for a detour points at its last input.
+    pub fn caller_stack(&self) -> u64 {
+        std::ptr::from_ref(self) as u64 + size_of::<Self>() as u64
+    }
+}
+
+/// Is jumped to with a service's number pushed above the return address. It saves every register and calls
+/// [`dispatch`]. If that gives an address, it lands there with the callee-saved registers that were left for it.
+// SAFETY: the pushes match `Registers`, and the stack is aligned for the call.
+#[unsafe(naked)]
+pub(super) unsafe extern "sysv64" fn enter_service() {
+    naked_asm!(
+        ".irp r, r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp, rax, rbx, rdx, rcx, rax",
+        "push \\r",
+        ".endr",
+        "sub rsp, 128",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
+        "movsd [rsp + 8 * \\n], xmm\\n",
+        ".endr",
+        "mov rdi, rsp",
+        "mov rbx, rsp",
+        "and rsp, -16",
+        "call {dispatch}",
+        "mov rsp, rbx",
+        "test rax, rax",
+        "jnz 2f",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
+        "movsd xmm\\n, [rsp + 8 * \\n]",
+        ".endr",
+        "add rsp, 128",
+        ".irp r, rax, rcx, rdx, rbx, rbp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15",
+        "pop \\r",
+        ".endr",
+        "add rsp, 8",
+        "ret",
+        "2:",
+        "add rsp, 128",
+        ".irp r, rcx, rcx, rcx, rbx, rdx, rbp, rcx, rcx, rcx, rcx, rcx, rcx, r12, r13, r14, r15",
+        "pop \\r",
+        ".endr",
+        "mov rsp, rdx",
+        "jmp rax",
+        dispatch = sym dispatch,
+    )
+}
+
+/// The bytes that [`initialize`] keeps below its return address.
+pub(super) const INITIALIZE_FRAME: u64 = 128 + 8 * 8;
+/// No instruction of [`initialize`] lies further than this from its start.
+pub(super) const INITIALIZE_SIZE: u64 = 256;
+
+/// Calls the managed function in `r11`, and keeps the other caller-saved registers.
+// SAFETY: it restores what it saves, and the unwinder knows its frame.
+#[unsafe(naked)]
+pub(super) unsafe extern "sysv64" fn initialize() {
+    naked_asm!(
+        "3:",
+        ".irp r, rax, rcx, rdx, rsi, rdi, r8, r9, r10",
+        "push \\r",
+        ".endr",
+        "sub rsp, 128",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
+        "movsd [rsp + 8 * \\n], xmm\\n",
+        ".endr",
+        "call r11",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
+        "movsd xmm\\n, [rsp + 8 * \\n]",
+        ".endr",
+        "add rsp, 128",
+        ".irp r, r10, r9, r8, rdi, rsi, rdx, rcx, rax",
+        "pop \\r",
+        ".endr",
+        "ret",
+        ".org 3b + {size}, 0xcc",
+        size = const INITIALIZE_SIZE,
+    )
+}
+
+/// Calls `function` on the stack that ends at `stack`, and returns its `rax`.
+// SAFETY: managed code keeps `rbx`, as System V's does.
+#[unsafe(naked)]
+pub(super) unsafe extern "sysv64" fn call_on_stack(function: u64, stack: u64) -> u64 {
+    naked_asm!("push rbx", "mov rbx, rsp", "mov rsp, rsi", "call rdi", "mov rsp, rbx", "pop rbx", "ret")
+}

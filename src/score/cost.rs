@@ -1,0 +1,51 @@
+//! The cost of one instruction.
+
+use iced_x86::{Instruction, Mnemonic, OpKind, Register};
+
+use crate::machine::{Cpu, Form};
+
+fn form_of(inst: &Instruction) -> Option<Form> {
+    use Mnemonic::*;
+    let has_three_parts = inst.memory_base() != Register::None
+        && inst.memory_index() != Register::None
+        && inst.memory_displ_size() > 0;
+    match inst.mnemonic() {
+        Shl | Shr | Sar | Rol | Ror if inst.op1_kind() == OpKind::Register => Some(Form::ByRegister),
+        Jmp | Call if matches!(inst.op0_kind(), OpKind::Register | OpKind::Memory) => Some(Form::Indirect),
+        Mul | Imul if inst.op_count() == 1 => Some(Form::Widening),
+        Div | Idiv
+            if inst.op0_register().is_gpr64()
+                || inst.op0_kind() == OpKind::Memory && inst.memory_size().size() == 8 =>
+        {
+            Some(Form::Wide)
+        }
+        Lea if has_three_parts && matches!(inst.memory_base(), Register::RBP | Register::R13) => {
+            Some(Form::ThreePartsSlowBase)
+        }
+        Lea if has_three_parts => Some(Form::ThreeParts),
+        _ => None,
+    }
+}
+
+fn writes_memory(inst: &Instruction) -> bool {
+    use Mnemonic::*;
+    inst.op0_kind() == OpKind::Memory
+        && !matches!(inst.mnemonic(), Cmp | Test | Call | Jmp | Push | Mul | Imul | Div | Idiv)
+}
+
+pub(super) fn instruction_cost(inst: &Instruction, cpu: &Cpu) -> Option<f64> {
+    let (row, memory) = (cpu.row(inst.mnemonic(), form_of(inst))?, cpu.memory());
+    let touches_memory = inst.op_kinds().any(|kind| kind == OpKind::Memory)
+        && !matches!(inst.mnemonic(), Mnemonic::Lea | Mnemonic::Nop);
+    let (latency, throughput) = if !touches_memory || form_of(inst) == Some(Form::Indirect) {
+        (row.latency, row.throughput)
+    } else if writes_memory(inst) {
+        (0.0, row.throughput.max(memory.store_throughput))
+    } else {
+        let is_near = matches!(inst.memory_base(), Register::RSP | Register::RIP | Register::None)
+            && inst.memory_index() == Register::None;
+        let load = if is_near { memory.near_latency } else { memory.latency };
+        (load + row.after_load.unwrap_or(row.latency), row.throughput.max(memory.load_throughput))
+    };
+    Some(throughput.max(latency - 1.0))
+}

@@ -1,0 +1,103 @@
+using System;
+using System.Collections.Generic;
+using System.Reflection;
+using System.Runtime.CompilerServices;
+
+namespace Passlab;
+
+static class Objects
+{
+    public static object MemberwiseClone(object value) => Vm.Clone(value);
+}
+
+static class Structs
+{
+    public static bool Equals(ValueType value, object other) => other is not null && other.GetType() == value.GetType() && PerType.StructEquals(value, other);
+    public static int GetHashCode(ValueType value) => PerType.StructHash(value);
+
+    static void CompareField<T>(ref T a, ref T b, ref int differences)
+    {
+        if (differences != 0)
+            return;
+        if (typeof(T).IsPrimitive || typeof(T).IsEnum ? !EqualityComparer<T>.Default.Equals(a, b) : a is null ? b is not null : !Copy(a).Equals(b))
+            differences++;
+    }
+
+    static void HashField<T>(ref T field, ref T _, ref int hash) => hash = hash * 31 + (field is null ? 0 : Copy(field).GetHashCode());
+
+    static T Copy<T>(T value) => value;
+}
+
+static class Boxes
+{
+    static object OfNullable<T>(T? value) where T : struct => value.HasValue ? value.GetValueOrDefault() : null;
+
+    static T? ToNullable<T>(object box) where T : struct
+    {
+        if (box is not (null or T))
+            Faults.InvalidCast(box.GetType(), typeof(T?));
+        return box is null ? null : Unsafe.Unbox<T>(box);
+    }
+
+    /// An enum and its underlying type unbox as each other.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void RequireSameNumber(Type actual, Type wanted)
+    {
+        if ((PerType.FactsOf(actual) & Facts.Code) != (PerType.FactsOf(wanted) & Facts.Code))
+            Faults.InvalidCast(actual, wanted);
+    }
+}
+
+static class Helpers
+{
+    public static int GetHashCode(object value) => Vm.IdentityHash(value);
+    public static int TryGetHashCode(object value) => Vm.IdentityHash(value);
+    public static bool EnumEquals<T>(T a, T b) => Vm.Bits(a) == Vm.Bits(b);
+    public static int EnumCompareTo<T>(T a, T b) => Enums.Compare(Vm.FactsOf<T>(), Vm.Bits(a), Vm.Bits(b));
+    public static ushort GetElementSize(Array array) => (ushort)PerType.ElementSize(array);
+    public static int GetMultiDimensionalArrayRank(Array array) => Arrays.Dimensions(array);
+    public static bool ObjectHasComponentSize(object value) => value is Array or string;
+    public static object GetObjectValue(object value) => value is ValueType && (PerType.FactsOf(value.GetType()) & (Facts.Primitive | Facts.Enum)) == 0 ? Vm.Clone(value) : value;
+    public static void RunClassConstructor(RuntimeTypeHandle type) => PerType.Initialize(type.m_type);
+    public static object GetUninitializedObject(Type type) => PerType.Allocate(Types.Checked(type));
+}
+
+static class Activation
+{
+    public static T CreateInstance<T>() => Create<T>(false);
+    public static object CreateInstance(Type type, bool nonPublic, bool wrapExceptions) => PerType.Create(Types.Checked(type), nonPublic);
+
+    internal static T Create<T>(bool nonPublic)
+    {
+        if (typeof(T).IsValueType && Vm.ConstructorAccess<T>() == 0)
+            return default;
+        if ((Vm.FactsOf<T>() & Facts.Abstract) != 0 || Vm.ConstructorAccess<T>() == 0 || Vm.ConstructorAccess<T>() == 1 && !nonPublic)
+            throw CannotCreate(Vm.Describe<T>(), Vm.FactsOf<T>(), Vm.ConstructorAccess<T>());
+        try
+        {
+            return Vm.Construct<T>();
+        }
+        catch (Exception exception)
+        {
+            throw new TargetInvocationException(exception);
+        }
+    }
+
+    static Exception CannotCreate(string type, Facts facts, int access)
+    {
+        string reason = (facts & Facts.Interface) != 0 ? SR.Acc_CreateInterface : (facts & Facts.Abstract) != 0 ? SR.Acc_CreateAbst : "No parameterless constructor defined.";
+        return new MissingMethodException(access == 1 && (facts & Facts.Abstract) == 0 ? SR.Format(SR.Arg_NoDefCTor, type) : SR.Format(SR.Activator_CannotCreateInstance, type, reason));
+    }
+
+    internal static object Allocate<T>()
+    {
+        if ((Vm.FactsOf<T>() & Facts.Abstract) != 0)
+            throw new MemberAccessException(SR.Acc_CreateAbst);
+        if (typeof(T) == typeof(string) || (int)Vm.FactsOf<T>() >> 24 != 0)
+            throw new ArgumentException("Uninitialized Strings cannot be created.");
+        if ((Vm.FactsOf<T>() & Facts.Nullable) != 0)
+            return PerType.Allocate(Vm.ArgumentOf<T>(0));
+        Vm.Initialize<T>();
+        return Vm.Allocate<T>();
+    }
+}

@@ -1,0 +1,75 @@
+using System;
+using System.Runtime.CompilerServices;
+
+namespace Passlab;
+
+static class Startup
+{
+    const int Aborted = 134;
+    internal static int ExitCode;
+
+    static int Run()
+    {
+        try
+        {
+            return Vm.CallMain();
+        }
+        catch (Exception exception) when (Abort("Unhandled exception. ", exception))
+        {
+            return Aborted;
+        }
+    }
+
+    /// As a filter, this ends the program before any finally block has run, as .NET does.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    internal static bool Abort(string reason, object detail)
+    {
+        Streams.Write(Streams.Error, reason + detail + "\n");
+        Vm.Exit(Aborted);
+        return true;
+    }
+
+    static int GetExitCode() => ExitCode;
+
+    static string[] Arguments()
+    {
+        int count = 0;
+        byte none = 0;
+        while (Vm.Argument(count, ref none, 0) >= 0)
+            count++;
+        var arguments = new string[count];
+        for (int index = 0; index < count; index++)
+        {
+            var bytes = new byte[Vm.Argument(index, ref none, 0) + 1];
+            arguments[index] = Streams.Decode(bytes, Vm.Argument(index, ref bytes[0], bytes.Length));
+        }
+        return arguments;
+    }
+}
+
+/// Runs a static constructor at most once. An access from within it sees the statics as they then are.
+static class Statics<T>
+{
+    static bool Started;
+    static Exception failure;
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Initialize()
+    {
+        if (failure is null)
+        {
+            Started = true;
+            try
+            {
+                Vm.RunClassConstructor<T>();
+                return;
+            }
+            catch (Exception exception)
+            {
+                Started = false;
+                failure = Faults.Initialization(Vm.Describe<T>(), exception);
+            }
+        }
+        throw failure;
+    }
+}

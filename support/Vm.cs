@@ -1,0 +1,87 @@
+using System;
+
+namespace Passlab;
+
+/// What the importer knows of a type. The low byte is its CorElementType, and the high byte an array's rank.
+[Flags]
+enum Facts
+{
+    Code = 0xff,
+    Value = 1 << 8,
+    Enum = 1 << 9,
+    Primitive = 1 << 10,
+    Interface = 1 << 11,
+    Abstract = 1 << 12,
+    Sealed = 1 << 13,
+    Generic = 1 << 14,
+    Definition = 1 << 15,
+    ByRefLike = 1 << 16,
+    Flags = 1 << 17,
+    Nullable = 1 << 18,
+}
+
+/// Primitives that the importer turns into instructions.
+static class Vm
+{
+    // The runtime's helpers, described in docs/ir.md.
+    public static extern void Write(int stream, ref byte bytes, int count);
+    public static extern int Read(ref byte bytes, int capacity);
+    public static extern int Argument(int index, ref byte bytes, int capacity);
+    public static extern void Exit(int code);
+    public static extern void Refuse(string message);
+    public static extern long Clock();
+    public static extern long AllocatedBytes();
+    public static extern void Collect();
+    public static extern int IdentityHash(object value);
+    public static extern object Clone(object value);
+    public static extern void Fill(ref byte start, int value, nuint count);
+    public static extern void ArrayCopy(Array from, int fromIndex, Array to, int toIndex, int count);
+    public static extern void ArrayClear(Array array, int index, int count);
+
+    // Single instructions.
+    public static extern void CheckBounds(int index, int length);
+    public static extern string NewString(nint length);
+    public static extern ref char Character(string text, int index);
+    public static extern ulong MultiplyHigh(ulong a, ulong b);
+    public static extern void Move<T>(ref T to, ref T from, nuint count);
+    public static extern void Zero<T>(ref T start, nuint count);
+
+    /// Runs the module's initializer and the entry point, and gives the exit code.
+    public static extern int CallMain();
+
+    // Constants of a type.
+    public static extern Facts FactsOf<T>();
+    /// What Type.ToString gives.
+    public static extern string Describe<T>();
+    public static extern string NameOf<T>();
+    public static extern Type BaseOf<T>();
+    public static extern Type DefinitionOf<T>();
+    /// Null past the last generic argument.
+    public static extern Type ArgumentOf<T>(int index);
+    public static extern bool Extends<T>(Type other);
+    /// Whether T implements the generic interface, given as a constant, over itself.
+    public static extern bool Implements<T>(Type definition);
+    /// Of the constructor without parameters: 0 if there is none, 2 if it is public, and else 1.
+    public static extern int ConstructorAccess<T>();
+    /// Each name, followed by a NUL.
+    public static extern string EnumNames<T>();
+    /// Each value as four UTF-16 units, zero-extended.
+    public static extern string EnumValues<T>();
+    public static extern nint MulticastInvoker<T>();
+
+    /// Calls the static constructor, whether it has run or not.
+    public static extern void RunClassConstructor<T>();
+    /// Runs the static constructor unless it has started.
+    public static extern void Initialize<T>();
+    /// A zeroed T, on which no constructor has run.
+    public static extern T Allocate<T>();
+    public static extern T Construct<T>();
+    /// Constructs the generic class, given as a constant, over T, which need not meet its constraints here.
+    /// A class named Nullable... gets the type inside T, and one with more parameters gets the caller's.
+    public static extern object Instantiate<T>(Type definition);
+    /// An integer or an enum, extended by its own signedness.
+    public static extern long Bits<T>(T value);
+    public static extern T FromBits<T>(long bits);
+    /// For each field, calls Structs.CompareField if the caller is StructEquals, and else Structs.HashField.
+    public static extern void VisitFields<T>(ref T a, ref T b, ref int state);
+}
