@@ -1,10 +1,26 @@
 //! The built-in passes. Each is named as in the configs, and registered below.
 
+mod block_order;
+mod bounds;
+mod dce;
+mod dead_functions;
+mod devirtualize;
+mod divide;
+mod fold;
+mod forward;
+mod gvn;
+mod inline;
+mod invert_loops;
 mod jcc_align;
+mod licm;
 mod loop_align;
 mod lower;
+mod no_return;
+mod promote;
 mod regalloc;
 mod settle_padding;
+mod simplify_cfg;
+mod thread_jumps;
 mod tighten;
 
 use crate::pipeline::Registry;
@@ -12,6 +28,22 @@ use crate::pipeline::Registry;
 /// The built-in passes, to which a program can add its own.
 pub fn built_in_passes() -> Registry {
     Registry::default()
+        .function::<promote::Promote>()
+        .function::<fold::Fold>()
+        .function::<simplify_cfg::SimplifyCfg>()
+        .function::<dce::Dce>()
+        .module::<no_return::NoReturn>()
+        .module::<devirtualize::Devirtualize>()
+        .module::<dead_functions::DeadFunctions>()
+        .module::<inline::Inline>()
+        .function::<thread_jumps::ThreadJumps>()
+        .function::<gvn::Gvn>()
+        .module::<forward::Forward>()
+        .function::<bounds::Bounds>()
+        .function::<invert_loops::InvertLoops>()
+        .module::<licm::Licm>()
+        .function::<divide::Divide>()
+        .function::<block_order::BlockOrder>()
         .selection::<lower::Lower>()
         .allocation::<regalloc::Regalloc>()
         .machine::<loop_align::LoopAlign>()

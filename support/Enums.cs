@@ -94,8 +94,8 @@ static class Enums
     };
 
     static string Text<TNumber, TStorage>(Enum value, string format)
-        where TNumber : struct, INumber<TNumber>, IBitwiseOperators<TNumber, TNumber, TNumber>
-        where TStorage : struct, INumber<TStorage>, IBitwiseOperators<TStorage, TStorage, TStorage>
+        where TNumber : struct, INumber<TNumber>, IBitwiseOperators<TNumber, TNumber, TNumber>, IMinMaxValue<TNumber>
+        where TStorage : struct, INumber<TStorage>, IBitwiseOperators<TStorage, TStorage, TStorage>, IMinMaxValue<TStorage>
     {
         var type = (RuntimeType)value.GetType();
         if (string.IsNullOrEmpty(format))

@@ -85,14 +85,14 @@ static class Activation
 
     static Exception CannotCreate(string type, Facts facts, int access)
     {
-        string reason = (facts & Facts.Interface) != 0 ? SR.Acc_CreateInterface : (facts & Facts.Abstract) != 0 ? SR.Acc_CreateAbst : "No parameterless constructor defined.";
+        string reason = (facts & Facts.Interface) != 0 ? "Cannot create an instance of an interface." : (facts & Facts.Abstract) != 0 ? "Cannot create an abstract class." : "No parameterless constructor defined.";
         return new MissingMethodException(access == 1 && (facts & Facts.Abstract) == 0 ? SR.Format(SR.Arg_NoDefCTor, type) : SR.Format(SR.Activator_CannotCreateInstance, type, reason));
     }
 
     internal static object Allocate<T>()
     {
         if ((Vm.FactsOf<T>() & Facts.Abstract) != 0)
-            throw new MemberAccessException(SR.Acc_CreateAbst);
+            throw new MemberAccessException("Cannot create an abstract class.");
         if (typeof(T) == typeof(string) || (int)Vm.FactsOf<T>() >> 24 != 0)
             throw new ArgumentException("Uninitialized Strings cannot be created.");
         if ((Vm.FactsOf<T>() & Facts.Nullable) != 0)

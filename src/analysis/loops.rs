@@ -21,6 +21,13 @@ pub struct Loop {
     pub parent: Option<LoopId>,
 }
 
+impl Loop {
+    /// The edges into the header from outside: each one's source, and its index there.
+    pub fn entries(&self, cfg: &Cfg) -> Vec<(Block, usize)> {
+        cfg.incoming(self.header).filter(|(source, _)| !self.latches.contains(source)).collect()
+    }
+}
+
 /// The loops of a function, inner ones before those that contain them.
 #[derive(Debug)]
 pub struct Loops {

@@ -145,4 +145,29 @@ impl Function {
         *self.terminator_mut(middle) = Terminator::jump(edge);
         middle
     }
+
+    /// Leads `edges`, which all have one target, through a new block that takes the same parameters.
+    pub fn join_edges(&mut self, edges: &[(Block, usize)]) -> Block {
+        let (target, middle) = (self.terminator(edges[0].0).edges[edges[0].1].block, self.add_block());
+        let params = self.params(target).to_vec();
+        let args: Values = params.iter().map(|&param| self.add_param(middle, self.type_of(param))).collect();
+        *self.terminator_mut(middle) = Terminator::jump(super::Edge::new(target, &args));
+        edges.iter().for_each(|&(source, index)| self.terminator_mut(source).edges[index].block = middle);
+        middle
+    }
+
+    /// Moves each of some blocks to just after another in the order, given as (anchor, block).
+    pub fn place_after(&mut self, moves: &[(Block, Block)]) {
+        let (mut followers, mut is_moved) = (self.block_table(Vec::new()), self.block_table(false));
+        for &(anchor, block) in moves {
+            followers[anchor].push(block);
+            is_moved[block] = true;
+        }
+        let mut work: Vec<Block> =
+            self.blocks_mut().drain(..).rev().filter(|&block| !is_moved[block]).collect();
+        while let Some(block) = work.pop() {
+            self.blocks_mut().push(block);
+            work.extend(followers[block].iter().rev());
+        }
+    }
 }

@@ -54,21 +54,21 @@ impl Importer {
         for (_, inst) in func.all_insts() {
             match func[inst].op {
                 Op::Call(Callee::Direct(callee)) | Op::Init(_, callee) => {
-                    drop(self.reach.functions.insert(callee))
+                    _ = self.reach.functions.insert(callee)
                 }
                 Op::Call(Callee::Virtual(selector) | Callee::Meta(selector)) | Op::Method(selector) => {
                     self.reach_selector(selector)?
                 }
                 Op::New(ty) | Op::NewArray(ty) => self.reach_instances(ty)?,
                 Op::IsInstance(ty) | Op::Check(Check::Cast(ty) | Check::Store(Some(ty))) => {
-                    drop(self.reach.cast_targets.insert(ty))
+                    _ = self.reach.cast_targets.insert(ty)
                 }
                 _ => {}
             }
         }
         for constant in func.all_uses().filter_map(|value| func.as_constant(value)) {
             match constant {
-                Constant::Function(callee) => drop(self.reach.functions.insert(callee)),
+                Constant::Function(callee) => _ = self.reach.functions.insert(callee),
                 Constant::Type(ty) if self.reach.named.insert(self.origins[&ty]) => {
                     self.bind_operations(self.origins[&ty])?
                 }
@@ -78,7 +78,7 @@ impl Importer {
         for clause in func.all_clauses() {
             match clause {
                 Clause::Catch(ty) => self.reach.cast_targets.extend(ty),
-                Clause::Filter(filter, _) => drop(self.reach.functions.insert(filter)),
+                Clause::Filter(filter, _) => _ = self.reach.functions.insert(filter),
                 Clause::Cleanup => {}
             }
         }

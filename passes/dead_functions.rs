@@ -1,0 +1,151 @@
+//! `dead-functions`: removes the functions that nothing can call, and the methods that nothing can select.
+//!
+//! ```text
+//! func @unused() { ... }      =>    (nothing)
+//! ```
+//!
+//! Sound: a function stays if a root or a fault's handler leads to it. A method stays once its selector is
+//! used and its type has an instance or a type object. Without an entry, other code may make any object, so
+//! every method stays.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use crate::ir::{Callee, Clause, Constant, FuncId, Function, Module, Op, Selector, Table, TypeId};
+use crate::pipeline::{ModuleContext, ModulePass, Pass};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct DeadFunctions {}
+
+impl Pass for DeadFunctions {
+    const NAME: &'static str = "dead-functions";
+    const SUMMARY: &'static str = "removes functions that nothing can call";
+}
+
+impl ModulePass for DeadFunctions {
+    fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> bool {
+        // With no roots, the user wants to look at every function.
+        if module.roots().next().is_none() {
+            return false;
+        }
+        let (is_live, bindings) = Reach::of(module);
+        let dead: Vec<FuncId> = module.functions().map(Function::id).filter(|&id| !is_live[id]).collect();
+        for &id in &dead {
+            module.remove(id);
+            cx.function(module.decls(), id).count("functions", 1);
+        }
+        let has_dead_methods = |&ty: &TypeId| {
+            module.decls().types[ty].methods.iter().any(|&(selector, _)| !bindings.contains(&(ty, selector)))
+        };
+        let pruned: Vec<TypeId> =
+            module.decls().types.iter().map(|(ty, _)| ty).filter(has_dead_methods).collect();
+        for &ty in &pruned {
+            module
+                .decls_mut()
+                .types
+                .get_mut(ty)
+                .methods
+                .retain(|&(selector, _)| bindings.contains(&(ty, selector)));
+        }
+        !dead.is_empty() || !pruned.is_empty()
+    }
+}
+
+/// A selector, and whether it is applied to a type object's type rather than to an object's own.
+type Selection = (Selector, bool);
+
+struct Reach<'a> {
+    module: &'a Module,
+    work: Vec<FuncId>,
+    /// The types that have instances (false) or type objects (true).
+    types: FxHashSet<(TypeId, bool)>,
+    selections: FxHashSet<Selection>,
+    /// The methods of live types whose selector has not been used yet, with the types that bind them.
+    waiting: FxHashMap<Selection, Vec<(TypeId, FuncId)>>,
+    bindings: FxHashSet<(TypeId, Selector)>,
+}
+
+impl<'a> Reach<'a> {
+    fn of(module: &'a Module) -> (Table<FuncId, bool>, FxHashSet<(TypeId, Selector)>) {
+        let decls = module.decls();
+        let work = module.roots().chain(decls.fault_handlers.values().copied()).collect();
+        let (types, selections, waiting, bindings) = Default::default();
+        let mut reach = Self { module, work, types, selections, waiting, bindings };
+        decls
+            .types
+            .string_type()
+            .into_iter()
+            .chain(decls.types.metaclass())
+            .for_each(|ty| reach.instantiate(ty));
+        if decls.entry.is_none() {
+            decls.types.iter().for_each(|(ty, _)| reach.instantiate(ty));
+            decls.selectors.keys().for_each(|selector| reach.select((selector, false)));
+        }
+        let mut is_live = Table::filled(decls.functions.len(), false);
+        while let Some(id) = reach.work.pop() {
+            if !std::mem::replace(&mut is_live[id], true) {
+                module.function(id).into_iter().for_each(|func| reach.scan(func));
+            }
+        }
+        (is_live, reach.bindings)
+    }
+
+    fn scan(&mut self, func: &Function) {
+        for (_, inst) in func.all_insts() {
+            match func[inst].op {
+                Op::Call(Callee::Direct(callee)) | Op::Init(_, callee) => self.work.push(callee),
+                Op::Call(Callee::Virtual(selector)) | Op::Method(selector) => self.select((selector, false)),
+                Op::Call(Callee::Meta(selector)) => self.select((selector, true)),
+                op => op.allocated_type().into_iter().for_each(|ty| self.instantiate(ty)),
+            }
+        }
+        for constant in func.all_uses().filter_map(|value| func.as_constant(value)) {
+            match constant {
+                Constant::Function(callee) => self.work.push(callee),
+                Constant::Type(ty) => self.add_type(ty, true),
+                _ => {}
+            }
+        }
+        for clause in func.all_clauses() {
+            if let Clause::Filter(filter, _) = clause {
+                self.work.push(filter);
+            }
+        }
+    }
+
+    fn instantiate(&mut self, ty: TypeId) {
+        self.add_type(ty, false);
+        self.add_type(ty, true);
+    }
+
+    fn add_type(&mut self, ty: TypeId, is_meta: bool) {
+        if !self.types.insert((ty, is_meta)) {
+            return;
+        }
+        let (types, mut seen) = (&self.module.decls().types, FxHashSet::default());
+        for owner in types.lineage(ty) {
+            for &(selector, method) in
+                types[owner].methods.iter().filter(|&&(selector, _)| seen.insert(selector))
+            {
+                if self.selections.contains(&(selector, is_meta)) {
+                    self.bind(owner, selector, method);
+                } else {
+                    self.waiting.entry((selector, is_meta)).or_default().push((owner, method));
+                }
+            }
+        }
+    }
+
+    fn select(&mut self, selection: Selection) {
+        if self.selections.insert(selection) {
+            for (owner, method) in self.waiting.remove(&selection).unwrap_or_default() {
+                self.bind(owner, selection.0, method);
+            }
+        }
+    }
+
+    fn bind(&mut self, owner: TypeId, selector: Selector, method: FuncId) {
+        self.bindings.insert((owner, selector));
+        self.work.push(method);
+    }
+}

@@ -1,0 +1,124 @@
+//! `devirtualize`: turns a dynamic call into a direct one when it can have only one target, and settles the
+//! type tests that the set of allocated types decides.
+//!
+//! ```text
+//! %s = new Square                   %s = new Square
+//! %a = call #area(%s)         =>    %a = call @Square.area(%s)
+//! ```
+//!
+//! Sound: either the receiver's type is in plain sight, or the module has an entry, so that it holds every
+//! allocation there is, and all the types that it allocates agree.
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::{Cfg, Instances, exact_type};
+use crate::ir::{
+    Builder, Callee, Check, Constant, FuncId, Inst, Module, Op, Rewrite, Selector, Type, TypeId,
+};
+use crate::pipeline::{ModuleContext, ModulePass, Pass};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Devirtualize {}
+
+impl Pass for Devirtualize {
+    const NAME: &'static str = "devirtualize";
+    const SUMMARY: &'static str =
+        "makes calls direct and settles type tests, from the types that are allocated";
+}
+
+impl ModulePass for Devirtualize {
+    fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> bool {
+        let world = module.decls().entry.map(|_| World::of(module));
+        cx.each_function(module, |func, cx| {
+            let (cfg, mut calls, mut tests) = (Cfg::of(func), 0, 0);
+            func.rewrite(cx.decls, cfg.reverse_postorder(), |builder, inst| {
+                if let Some(target) = target_of(builder, inst, world.as_ref()) {
+                    calls += 1;
+                    return call_directly(builder, inst, target);
+                }
+                let settled = world.as_ref().and_then(|world| world.settle_test(builder, inst));
+                tests += usize::from(settled.is_some());
+                settled.unwrap_or(Rewrite::Keep)
+            });
+            cx.count("calls", calls);
+            cx.count("type_tests", tests);
+            calls + tests > 0
+        })
+    }
+}
+
+/// What holds when the module is the whole program.
+struct World {
+    instances: Instances,
+    /// The one function that a selector names in objects (false) or in type objects (true), if there is one.
+    sole_targets: FxHashMap<(Selector, bool), Option<FuncId>>,
+}
+
+impl World {
+    fn of(module: &Module) -> Self {
+        let (instances, mut sole_targets) = (Instances::of(module), FxHashMap::default());
+        for &ty in instances.named() {
+            let kinds: &[bool] = if instances.allocated().contains(&ty) { &[false, true] } else { &[true] };
+            for (selector, method) in module.decls().types.bindings(ty) {
+                for &is_meta in kinds {
+                    let sole = sole_targets.entry((selector, is_meta)).or_insert(Some(method));
+                    *sole = sole.filter(|&known| known == method);
+                }
+            }
+        }
+        Self { instances, sole_targets }
+    }
+
+    fn settle_test(&self, builder: &mut Builder, inst: Inst) -> Option<Rewrite> {
+        let holds = |ty: TypeId| builder.decls.types[ty].holds;
+        match builder.func[inst].op {
+            Op::IsInstance(ty) if self.instances.subtypes(ty).is_empty() => {
+                Some(Rewrite::with(builder.int(Type::I32, 0)))
+            }
+            Op::Check(Check::Store(Some(known))) => self
+                .instances
+                .subtypes(known)
+                .iter()
+                .all(|&ty| holds(ty) == holds(known))
+                .then_some(Rewrite::REMOVE),
+            _ => None,
+        }
+    }
+}
+
+fn target_of(builder: &Builder, inst: Inst, world: Option<&World>) -> Option<FuncId> {
+    let (func, decls) = (&*builder.func, builder.decls);
+    let first = *func[inst].args.first()?;
+    let (selector, is_meta, ty) = match (func[inst].op, func.as_constant(first)) {
+        (Op::Call(Callee::Indirect), Some(Constant::Function(target))) => {
+            let signature = &decls.functions[target].signature;
+            let params = func[inst].args[1..].iter().map(|&arg| func.type_of(arg));
+            let results = func[inst].results().map(|result| func.type_of(result));
+            let fits =
+                params.eq(signature.params.iter().copied()) && results.eq(signature.results.iter().copied());
+            return fits.then_some(target);
+        }
+        (Op::Call(Callee::Virtual(selector)) | Op::Method(selector), _) => {
+            (selector, false, exact_type(func, decls, first))
+        }
+        (Op::Call(Callee::Meta(selector)), Some(Constant::Type(ty))) => (selector, true, Some(ty)),
+        (Op::Call(Callee::Meta(selector)), _) => (selector, true, None),
+        _ => return None,
+    };
+    ty.map_or_else(
+        || *world?.sole_targets.get(&(selector, is_meta))?,
+        |ty| decls.types.dispatch(ty, selector),
+    )
+}
+
+fn call_directly(builder: &mut Builder, inst: Inst, target: FuncId) -> Rewrite {
+    let data = &mut builder.func[inst];
+    match data.op {
+        Op::Method(_) => return Rewrite::with(builder.func.constant(Constant::Function(target))),
+        Op::Call(Callee::Indirect) => drop(data.args.remove(0)),
+        _ => {}
+    }
+    data.op = Op::Call(Callee::Direct(target));
+    Rewrite::Keep
+}

@@ -1,0 +1,207 @@
+//! `inline`: replaces a direct call by the callee's body, if that is small for what it is likely to gain.
+//!
+//! ```text
+//! %y = call @twice(%x)        =>    %y = add.i32 %x, %x
+//! ```
+//!
+//! Callees are handled before their callers, so a body is judged with its own calls already inlined.
+//! A call may take `budget` instructions, more if it is in a loop or has arguments that the callee can fold or
+//! take apart, and almost none if it is cold.
+//!
+//! Sound: the copy gets fresh values and slots, and whatever throws in it gets the call's handlers after its
+//! own. A callee that allocates on the stack stays a call, as that memory would outlive it.
+//! Ends: the calls inside a copied body wait for the next run of the pass.
+
+mod splice;
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::Weights;
+use crate::ir::{
+    Callee, Constant, Declarations, Exit, FuncId, Function, Inlining, Inst, Module, Op, Table, Value,
+};
+use crate::pipeline::{Context, ModuleContext, ModulePass, Pass};
+
+/// More bytes of slots than this are not added to a caller's frame, which recursion would multiply.
+const MAX_SLOT_BYTES: u32 = 512;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct Inline {
+    /// The instructions that an ordinary call may be replaced by.
+    budget: usize,
+    /// The same for a callee that asks to be inlined.
+    eager_budget: usize,
+    /// A function that has reached this size takes only callees that are no larger than their call.
+    max_size: usize,
+}
+
+impl Default for Inline {
+    fn default() -> Self {
+        Self { budget: 24, eager_budget: 300, max_size: 3000 }
+    }
+}
+
+impl Pass for Inline {
+    const NAME: &'static str = "inline";
+    const SUMMARY: &'static str = "replaces calls of small functions by their bodies";
+}
+
+impl ModulePass for Inline {
+    fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> bool {
+        let mut costs = Table::filled(module.decls().functions.len(), None);
+        let mut changed = false;
+        for level in levels(module) {
+            let work = |id, cx: &mut Context| {
+                let original = module.function(id).expect("only functions with bodies have levels");
+                let sites = self.choose(original, &costs, cx);
+                let func = (!sites.is_empty()).then(|| splice::inline_calls(original, module, &sites));
+                (Cost::of(func.as_ref().unwrap_or(original), cx.decls), func)
+            };
+            let results = cx.map(module.decls(), level.iter().map(|&id| (id, id)).collect(), work);
+            for (id, (cost, func)) in level.into_iter().zip(results) {
+                costs[id] = cost;
+                changed |= func.is_some();
+                func.into_iter().for_each(|func| module.define(func));
+            }
+        }
+        changed
+    }
+}
+
+fn direct_callees(func: &Function) -> impl Iterator<Item = FuncId> {
+    func.all_insts().filter_map(|(_, inst)| {
+        if let Op::Call(Callee::Direct(callee)) = func[inst].op { Some(callee) } else { None }
+    })
+}
+
+/// Groups the functions so that each calls only those of earlier groups, but for calls that close a cycle.
+fn levels(module: &Module) -> Vec<Vec<FuncId>> {
+    let count = module.decls().functions.len();
+    let (mut seen, mut level) =
+        (Table::filled(count, false), Table::<FuncId, Option<usize>>::filled(count, None));
+    let mut levels: Vec<Vec<FuncId>> = Vec::new();
+    let mut stack: Vec<(FuncId, bool)> = module.functions().map(|func| (func.id(), false)).collect();
+    while let Some((id, is_finished)) = stack.pop() {
+        let Some(func) = module.function(id) else { continue };
+        if is_finished {
+            let own =
+                direct_callees(func).filter_map(|callee| level[callee]).max().map_or(0, |below| below + 1);
+            level[id] = Some(own);
+            levels.resize(levels.len().max(own + 1), Vec::new());
+            levels[own].push(id);
+        } else if !std::mem::replace(&mut seen[id], true) {
+            stack.push((id, true));
+            stack.extend(direct_callees(func).filter(|&callee| !seen[callee]).map(|callee| (callee, false)));
+        }
+    }
+    levels
+}
+
+/// What inlining a function adds to its caller.
+#[derive(Clone, Copy)]
+struct Cost {
+    /// The instructions that will take up room, with cold ones counted at a quarter.
+    size: usize,
+    returns_new_object: bool,
+}
+
+impl Cost {
+    /// `None` for a function that has to stay a call.
+    fn of(func: &Function, decls: &Declarations) -> Option<Self> {
+        let returns = || {
+            func.blocks().iter().map(|&block| func.terminator(block)).filter(|end| end.exit == Exit::Return)
+        };
+        if decls.functions[func.id()].inlining == Inlining::Never || returns().next().is_none() {
+            return None;
+        }
+        let slots = func.all_uses().filter_map(|value| match func.as_constant(value) {
+            Some(Constant::Slot(slot)) => Some(decls.types.size_of(func.slots()[slot])),
+            _ => None,
+        });
+        if slots.max() > Some(MAX_SLOT_BYTES)
+            || func.all_insts().any(|(_, inst)| func[inst].op == Op::StackAlloc)
+        {
+            return None;
+        }
+        let (weights, mut quarters) = (Weights::of(func), 0);
+        for &block in func.blocks() {
+            let size = |&inst: &Inst| match func[inst].op {
+                Op::Field(_)
+                | Op::Element(_)
+                | Op::Unbox(_)
+                | Op::Reinterpret(_)
+                | Op::Check(crate::ir::Check::Null(_)) => 0,
+                Op::Call(_) | Op::New(_) | Op::NewArray(_) => 3,
+                _ => 1,
+            };
+            let own =
+                func.insts(block).iter().map(size).sum::<usize>() + func.terminator(block).edges.len() / 2;
+            quarters += if weights.is_cold(block) { own } else { 4 * own };
+        }
+        let returns_new_object = returns().flat_map(|end| &end.args).any(|&value| is_new_object(func, value));
+        Some(Self { size: quarters / 4, returns_new_object })
+    }
+}
+
+fn is_new_object(func: &Function, value: Value) -> bool {
+    func.expr(value).is_some_and(|(op, _)| op.allocated_type().is_some())
+}
+
+impl Inline {
+    /// The calls to inline, the hottest first until the function is full.
+    fn choose(&self, func: &Function, costs: &Table<FuncId, Option<Cost>>, cx: &mut Context) -> Vec<Inst> {
+        let weights = Weights::of(func);
+        let always_throws = func.blocks().iter().all(|&block| {
+            func.terminator(block).edges.is_empty() && func.terminator(block).exit != Exit::Return
+        });
+        let mut calls = Vec::new();
+        for (block, inst) in func.all_insts() {
+            if let Op::Call(Callee::Direct(callee)) = func[inst].op {
+                calls.extend(
+                    costs[callee].map(|cost| {
+                        (if always_throws { 0.0 } else { weights.get(block) }, inst, callee, cost)
+                    }),
+                );
+            }
+        }
+        calls.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let (mut size, mut chosen) = (func.size(), Vec::new());
+        for (weight, inst, callee, cost) in calls {
+            let (call, decl) = (&func[inst], &cx.decls.functions[callee]);
+            let free = call.args.len() + 2;
+            let budget = match decl.inlining {
+                _ if weight == 0.0 || size > self.max_size => 0,
+                Inlining::Eager => self.eager_budget,
+                _ => self.budget * self.promise(func, inst, weight, cost) / 2,
+            };
+            if cost.size <= free + budget {
+                size += cost.size;
+                chosen.push(inst);
+                cx.remark(call.position, "inlined", || format!("inlined `{}`", decl.name));
+            } else if weight > 0.0 {
+                let message = || {
+                    format!(
+                        "`{}` has size {}, and this call may take {}",
+                        decl.name,
+                        cost.size,
+                        free + budget
+                    )
+                };
+                cx.remark(call.position, "too-large", message);
+            }
+        }
+        cx.count("calls", chosen.len());
+        chosen
+    }
+
+    /// A call's budget, in halves of the ordinary one.
+    fn promise(&self, func: &Function, call: Inst, weight: f64, cost: Cost) -> usize {
+        let args = &func[call].args;
+        let is_slot = |&arg: &Value| matches!(func.as_constant(arg), Some(Constant::Slot(_)));
+        let opens_object =
+            cost.returns_new_object || args.iter().any(|arg| is_new_object(func, *arg) || is_slot(arg));
+        let has_constant = args.iter().any(|&arg| func.as_bits(arg).is_some());
+        2 + 3 * usize::from(weight >= 2.0) + 3 * usize::from(opens_object) + usize::from(has_constant)
+    }
+}

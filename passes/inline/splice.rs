@@ -1,0 +1,173 @@
+//! Copies callees into a caller.
+
+use rustc_hash::FxHashSet;
+
+use crate::ir::{
+    Block, Callee, Clause, Constant, Edge, Exit, Function, Inst, Module, Op, Slot, Substitution, Table,
+    Terminator, Type, Value,
+};
+
+type Handlers = Vec<(Clause, Edge)>;
+
+/// A copy of `original` with `calls` inlined. Blocks keep their source order.
+pub(super) fn inline_calls(original: &Function, module: &Module, calls: &[Inst]) -> Function {
+    let (mut func, mut results, mut moves) = (original.clone(), Substitution::default(), Vec::new());
+    let calls: FxHashSet<Inst> = calls.iter().copied().collect();
+    for &first in original
+        .blocks()
+        .iter()
+        .filter(|&&block| original.insts(block).iter().any(|inst| calls.contains(inst)))
+    {
+        let end = original.terminator(first);
+        let handlers: Handlers = end.handlers().map(|(clause, edge)| (clause, edge.clone())).collect();
+        let (mut block, old_count) = (first, func.blocks().len());
+        func.insts_mut(first).clear();
+        for &inst in original.insts(first) {
+            let (Op::Call(Callee::Direct(callee)), true) = (original[inst].op, calls.contains(&inst)) else {
+                func.insts_mut(block).push(inst);
+                continue;
+            };
+            let callee = module.function(callee).expect("a callee has a body");
+            let returned;
+            (block, returned) = Splice::new(&mut func, callee, &handlers).run(block, &original[inst].args);
+            original[inst].results().zip(returned).for_each(|(old, new)| results.insert(old, new));
+        }
+        *func.terminator_mut(block) =
+            if end.is_try() { Terminator::jump(end.edges[0].clone()) } else { end.clone() };
+        moves.extend(func.blocks()[old_count..].iter().map(|&new| (first, new)));
+    }
+    results.apply(&mut func);
+    func.place_after(&moves);
+    func.remove_unreachable_blocks();
+    func
+}
+
+struct Splice<'a> {
+    func: &'a mut Function,
+    callee: &'a Function,
+    /// Those that cover the call.
+    handlers: &'a Handlers,
+    values: Table<Value, Option<Value>>,
+    blocks: Table<Block, Option<Block>>,
+    slots: Table<Slot, Option<Slot>>,
+}
+
+impl<'a> Splice<'a> {
+    fn new(func: &'a mut Function, callee: &'a Function, handlers: &'a Handlers) -> Self {
+        let slots = Table::filled(callee.slots().len(), None);
+        Self {
+            func,
+            callee,
+            handlers,
+            values: callee.value_table(None),
+            blocks: callee.block_table(None),
+            slots,
+        }
+    }
+
+    /// Continues `block` with the callee. Returns the block in which the caller goes on, and the results.
+    fn run(mut self, block: Block, args: &[Value]) -> (Block, Vec<Value>) {
+        let callee = self.callee;
+        callee
+            .params(callee.entry())
+            .iter()
+            .zip(args)
+            .for_each(|(&param, &arg)| self.values[param] = Some(arg));
+        let mut copied = Vec::new();
+        // Handlers must not come to cover what the caller does before the call.
+        let is_separate = callee.terminator(callee.entry()).is_try();
+        let ends: Vec<Block> = callee
+            .blocks()
+            .iter()
+            .map(|&old| {
+                let start = if old == callee.entry() && !is_separate { block } else { self.func.add_block() };
+                self.copy_block(old, start, &mut copied)
+            })
+            .collect();
+        if is_separate {
+            *self.func.terminator_mut(block) = Terminator::jump(self.block(callee.entry()));
+        }
+        for inst in copied {
+            self.func[inst].args =
+                self.func[inst].args.clone().into_iter().map(|arg| self.value(arg)).collect();
+        }
+        let returns: Vec<usize> = (0..ends.len())
+            .filter(|&at| callee.terminator(callee.blocks()[at]).exit == Exit::Return)
+            .collect();
+        let mut exits = Vec::new();
+        for (&old, &end) in callee.blocks().iter().zip(&ends) {
+            let terminator = self.terminator(old);
+            if terminator.exit == Exit::Return {
+                exits.push((end, terminator.args.to_vec()));
+            } else {
+                *self.func.terminator_mut(end) = terminator;
+            }
+        }
+        if returns == [ends.len() - 1] {
+            return exits.remove(0);
+        }
+        let after = self.func.add_block();
+        let results =
+            exits[0].1.iter().map(|&value| self.func.add_param(after, self.func.type_of(value))).collect();
+        for (end, values) in exits {
+            *self.func.terminator_mut(end) = Terminator::jump(Edge::new(after, &values));
+        }
+        (after, results)
+    }
+
+    /// Copies the instructions, with the callee's operands. Returns the block that ends the copy.
+    fn copy_block(&mut self, old: Block, start: Block, copied: &mut Vec<Inst>) -> Block {
+        let (callee, mut block) = (self.callee, start);
+        self.blocks[old] = Some(start);
+        for &param in callee.params(old).iter().filter(|_| old != callee.entry()) {
+            self.values[param] = Some(self.func.add_param(start, callee.type_of(param)));
+        }
+        for &inst in callee.insts(old) {
+            let data = &callee[inst];
+            let types: Vec<Type> = data.results().map(|result| callee.type_of(result)).collect();
+            let copy = self.func.create_inst(data.op, &data.args, &types, data.position);
+            data.results().zip(self.func[copy].results()).for_each(|(old, new)| self.values[old] = Some(new));
+            self.func.insts_mut(block).push(copy);
+            copied.push(copy);
+            if data.op.can_throw() && !self.handlers.is_empty() && !callee.terminator(old).is_try() {
+                let next = self.func.add_block();
+                *self.func.terminator_mut(block) = Terminator::guard(next, self.handlers.iter().cloned());
+                block = next;
+            }
+        }
+        block
+    }
+
+    fn terminator(&mut self, old: Block) -> Terminator {
+        let mut terminator = self.callee.terminator(old).clone();
+        terminator.uses_mut().for_each(|value| *value = self.value(*value));
+        terminator.edges.iter_mut().for_each(|edge| edge.block = self.block(edge.block));
+        if !terminator.is_try() {
+            return terminator;
+        }
+        let own = terminator.handlers().map(|(clause, edge)| match clause {
+            Clause::Filter(filter, slot) => (Clause::Filter(filter, self.slot(slot)), edge.clone()),
+            _ => (clause, edge.clone()),
+        });
+        let own: Handlers = own.collect();
+        Terminator::guard(terminator.edges[0].block, own.into_iter().chain(self.handlers.iter().cloned()))
+    }
+
+    fn block(&self, old: Block) -> Block {
+        self.blocks[old].expect("every block has been copied")
+    }
+
+    fn slot(&mut self, old: Slot) -> Slot {
+        *self.slots[old].get_or_insert_with(|| self.func.add_slot(self.callee.slots()[old]))
+    }
+
+    fn value(&mut self, old: Value) -> Value {
+        let constant = match (self.values[old], self.callee.as_constant(old)) {
+            (Some(known), _) => return known,
+            (_, Some(Constant::Slot(slot))) => Constant::Slot(self.slot(slot)),
+            // Only an unreachable block can use a value that has no definition.
+            (_, constant) => constant.unwrap_or(Constant::Bits(self.callee.type_of(old), 0)),
+        };
+        *self.values[old].insert(self.func.constant(constant))
+    }
+}

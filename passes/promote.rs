@@ -1,0 +1,290 @@
+//! `promote`: turns slots into SSA values. A struct becomes one variable for each scalar in it.
+//!
+//! ```text
+//! slot &p: Point
+//! %a = field Point.x, &p
+//! store.i32 %a, %v           =>     return %v
+//! %r = load.i32 %a
+//! return %r
+//! ```
+//!
+//! Sound: a slot is promoted only if its address goes nowhere but into loads, stores and copies at constant
+//! offsets inside it, and any two of those touch the same bytes or none in common. So they are all that can
+//! see it. A slot that a filter is given stays, since the filter runs while this function is suspended.
+//! Ends: a round is repeated only if it removed a slot, which may have held another's address.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::Cfg;
+use crate::ir::layout::Leaf;
+use crate::ir::{
+    Block, Builder, Check, Constant, Conversion, Declarations, Function, Inst, Op, Rewrite, Scalar, Slot,
+    SsaBuilder, Storage, Substitution, Table, Value,
+};
+use crate::pipeline::{Context, FunctionPass, Pass};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct Promote {
+    /// A struct with more scalars than this is copied as memory.
+    max_scalars: usize,
+}
+
+impl Default for Promote {
+    fn default() -> Self {
+        Self { max_scalars: 16 }
+    }
+}
+
+impl Pass for Promote {
+    const NAME: &'static str = "promote";
+    const SUMMARY: &'static str = "turns slots into SSA values";
+}
+
+impl FunctionPass for Promote {
+    fn run(&self, func: &mut Function, cx: &mut Context) -> bool {
+        let mut changed = !func.slots().is_empty() && func.remove_unreachable_blocks();
+        while let Some(plan) = Plan::of(func, cx.decls, self.max_scalars) {
+            cx.count("slots", plan.slots.values().iter().filter(|slot| slot.is_promotable()).count());
+            let goes_on = plan.frees_an_address;
+            plan.apply(func, cx.decls);
+            changed = true;
+            if !goes_on {
+                break;
+            }
+        }
+        changed
+    }
+}
+
+#[derive(Clone, Default)]
+struct SlotUse {
+    is_used: bool,
+    is_pinned: bool,
+    /// What is accessed at each offset.
+    parts: BTreeMap<u32, Scalar>,
+}
+
+impl SlotUse {
+    fn is_promotable(&self) -> bool {
+        self.is_used && !self.is_pinned
+    }
+
+    fn access(&mut self, offset: u32, scalar: Scalar, slot_size: u32) {
+        let known = *self.parts.entry(offset).or_insert(scalar);
+        let end = offset + scalar.size();
+        let overlaps_previous =
+            self.parts.range(..offset).next_back().is_some_and(|(at, part)| at + part.size() > offset);
+        let overlaps_next = self.parts.range(offset + 1..end.max(offset + 1)).next().is_some();
+        let (own, other) = (known.value_type(), scalar.value_type());
+        let converts =
+            known.size() == scalar.size() && (own == other || Conversion::Bitcast.accepts(own, other));
+        self.is_pinned |= end > slot_size || overlaps_previous || overlaps_next || !converts;
+    }
+}
+
+struct Plan {
+    /// The slot that a value points into, and where.
+    places: Table<Value, Option<(Slot, u32)>>,
+    slots: Table<Slot, SlotUse>,
+    max_scalars: usize,
+    frees_an_address: bool,
+}
+
+/// One scalar of a slot.
+struct Variable {
+    scalar: Scalar,
+    writes: Vec<(Block, Value)>,
+    /// Each block that reads it before writing it, with a stand-in for what it then holds.
+    reads: Vec<(Block, Value)>,
+    current: Option<(Block, Value)>,
+}
+
+impl Plan {
+    fn of(func: &Function, decls: &Declarations, max_scalars: usize) -> Option<Self> {
+        if func.slots().is_empty() {
+            return None;
+        }
+        let slots = Table::filled(func.slots().len(), SlotUse::default());
+        let mut plan = Self { places: func.value_table(None), slots, max_scalars, frees_an_address: false };
+        func.filter_slots().for_each(|slot| plan.slots[slot].is_pinned = true);
+        let mut holders = Vec::new();
+        for &block in Cfg::of(func).reverse_postorder() {
+            for &inst in func.insts(block) {
+                plan.inspect(func, decls, inst, &mut holders);
+            }
+            for value in func.terminator(block).uses() {
+                plan.place(func, value).into_iter().for_each(|(slot, _)| plan.slots[slot].is_pinned = true);
+            }
+        }
+        plan.frees_an_address = holders.iter().any(|&slot| plan.slots[slot].is_promotable());
+        plan.slots.values().iter().any(SlotUse::is_promotable).then_some(plan)
+    }
+
+    fn place(&self, func: &Function, value: Value) -> Option<(Slot, u32)> {
+        match func.as_constant(value) {
+            Some(Constant::Slot(slot)) => Some((slot, 0)),
+            _ => self.places.get(value).copied().flatten(),
+        }
+    }
+
+    /// The scalars of a copy or a zeroing of one item.
+    fn leaves(
+        &self,
+        func: &Function,
+        decls: &Declarations,
+        storage: Storage,
+        args: &[Value],
+    ) -> Option<Vec<Leaf>> {
+        (func.as_int(*args.last()?) == Some(1)).then(|| decls.types.leaves(storage, self.max_scalars))?
+    }
+
+    fn inspect(&mut self, func: &Function, decls: &Declarations, inst: Inst, holders: &mut Vec<Slot>) {
+        let data = &func[inst];
+        for (index, &arg) in data.args.iter().enumerate() {
+            let Some((slot, offset)) = self.place(func, arg) else { continue };
+            let size = decls.types.size_of(func.slots()[slot]);
+            self.slots[slot].is_used = true;
+            let step = match (data.op, index) {
+                (Op::Load(scalar) | Op::Store(scalar), 0) => {
+                    self.slots[slot].access(offset, scalar, size);
+                    continue;
+                }
+                (Op::Copy(storage) | Op::Zero(storage), _)
+                    if let Some(leaves) = self.leaves(func, decls, storage, &data.args) =>
+                {
+                    leaves
+                        .iter()
+                        .for_each(|leaf| self.slots[slot].access(offset + leaf.offset, leaf.scalar, size));
+                    continue;
+                }
+                (Op::Check(Check::Null(_)), _) => continue,
+                (Op::Field(field), _) => Some(i64::from(decls.types[field].offset)),
+                (Op::Reinterpret(_), _) => Some(0),
+                (Op::Index(storage), _) => func
+                    .as_int(data.args[1])
+                    .and_then(|count| count.checked_mul(decls.types.size_of(storage).into())),
+                (Op::Store(_), _) => {
+                    holders.extend(self.place(func, data.args[0]).map(|(holder, _)| holder));
+                    None
+                }
+                _ => None,
+            };
+            match step
+                .and_then(|step| step.checked_add(offset.into()))
+                .filter(|at| (0..=size.into()).contains(at))
+            {
+                Some(at) => self.places[data.result()] = Some((slot, at as u32)),
+                None => self.slots[slot].is_pinned = true,
+            }
+        }
+    }
+
+    fn promoted(&self, func: &Function, address: Value) -> Option<(Slot, u32)> {
+        self.place(func, address).filter(|&(slot, _)| self.slots[slot].is_promotable())
+    }
+
+    fn apply(self, func: &mut Function, decls: &Declarations) {
+        let mut variables = Variables { plan: &self, all: BTreeMap::new() };
+        let blocks = Cfg::of(func).reverse_postorder().to_vec();
+        // Operands are looked up as the plan saw them: one that a promoted load gave belongs to the next round.
+        let mut original = func.inst_table(None);
+        for (_, inst) in func.all_insts() {
+            let promoted = |index| func[inst].args.get(index).and_then(|&arg| self.promoted(func, arg));
+            original[inst] = Some([promoted(0), promoted(1)]).filter(|places| *places != [None, None]);
+        }
+        func.rewrite(decls, &blocks, |builder, inst| match original[inst] {
+            Some(places) => variables.rewrite(builder, inst, places),
+            None => Rewrite::Keep,
+        });
+        let (mut ssa, mut stand_ins) = (SsaBuilder::new(func), Substitution::default());
+        for variable in variables.all.into_values().filter(|variable| !variable.reads.is_empty()) {
+            let blocks: Vec<Block> = variable.reads.iter().map(|&(block, _)| block).collect();
+            let values = ssa.resolve(func, variable.scalar.value_type(), &variable.writes, &blocks);
+            variable
+                .reads
+                .iter()
+                .zip(values)
+                .for_each(|(&(_, stand_in), value)| stand_ins.insert(stand_in, value));
+        }
+        stand_ins.apply(func);
+    }
+}
+
+struct Variables<'a> {
+    plan: &'a Plan,
+    all: BTreeMap<(Slot, u32), Variable>,
+}
+
+impl Variables<'_> {
+    fn rewrite(
+        &mut self,
+        builder: &mut Builder,
+        inst: Inst,
+        [first, second]: [Option<(Slot, u32)>; 2],
+    ) -> Rewrite {
+        let (op, args) = (builder.func[inst].op, builder.func[inst].args.clone());
+        match (op, first) {
+            (Op::Load(scalar), Some(place)) => return Rewrite::with(self.read(builder, place, scalar)),
+            (Op::Store(scalar), Some(place)) => self.write(builder, place, scalar, args[1]),
+            (Op::Copy(storage) | Op::Zero(storage), _) => {
+                let leaves =
+                    self.plan.leaves(builder.func, builder.decls, storage, &args).expect("it was planned");
+                let fetch = |leaf: &Leaf| match (op, second) {
+                    (Op::Zero(_), _) => builder.int(leaf.scalar.value_type(), 0),
+                    (_, Some((slot, offset))) => {
+                        self.read(builder, (slot, offset + leaf.offset), leaf.scalar)
+                    }
+                    _ => {
+                        let address = builder.field_path(args[1], &leaf.path);
+                        builder.load(leaf.scalar, address)
+                    }
+                };
+                for (value, leaf) in leaves.iter().map(fetch).collect::<Vec<_>>().into_iter().zip(&leaves) {
+                    if let Some((slot, offset)) = first {
+                        self.write(builder, (slot, offset + leaf.offset), leaf.scalar, value);
+                    } else {
+                        let address = builder.field_path(args[0], &leaf.path);
+                        builder.store(leaf.scalar, address, value);
+                    }
+                }
+            }
+            _ => {}
+        }
+        Rewrite::REMOVE
+    }
+
+    fn variable(&mut self, place: (Slot, u32)) -> &mut Variable {
+        let scalar = self.plan.slots[place.0].parts[&place.1];
+        self.all.entry(place).or_insert(Variable {
+            scalar,
+            writes: Vec::new(),
+            reads: Vec::new(),
+            current: None,
+        })
+    }
+
+    fn read(&mut self, builder: &mut Builder, place: (Slot, u32), scalar: Scalar) -> Value {
+        let (variable, block) = (self.variable(place), builder.block);
+        let value = variable.current.filter(|&(written, _)| written == block).map(|(_, value)| value);
+        let value = value.unwrap_or_else(|| {
+            let ty = variable.scalar.value_type();
+            let load = builder.func.create_inst(Op::Load(variable.scalar), &[], &[ty], builder.position);
+            variable.reads.push((block, builder.func[load].result()));
+            builder.func[load].result()
+        });
+        variable.current = Some((block, value));
+        let value = builder.convert(Conversion::Bitcast, value, scalar.value_type());
+        if scalar == variable.scalar || scalar.size() >= 4 { value } else { builder.extend(scalar, value) }
+    }
+
+    fn write(&mut self, builder: &mut Builder, place: (Slot, u32), scalar: Scalar, value: Value) {
+        let variable = self.variable(place);
+        let value = builder.convert(Conversion::Bitcast, value, variable.scalar.value_type());
+        let value = if scalar.size() < 4 { builder.extend(variable.scalar, value) } else { value };
+        variable.current = Some((builder.block, value));
+        variable.writes.extend(variable.current);
+    }
+}

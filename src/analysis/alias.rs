@@ -1,0 +1,239 @@
+//! Which accesses can touch the same memory, and what each function may write.
+//!
+//! Memory is divided into regions: each slot, each global, each field of a class, and the elements of each
+//! storage. An address that is not computed from one of these in plain sight may be in any of them.
+//! Like RyuJIT, this takes an object to have the class that it is used as.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use super::{Cfg, LoopId, Loops};
+use crate::ir::{
+    Block, Callee, Constant, Declarations, Exit, FieldId, FuncId, Function, GlobalId, Helper, Inst, Module,
+    Op, Packing, Scalar, Slot, Storage, Table, Type, TypeKind, Value,
+};
+
+/// A part of memory that overlaps no other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Region {
+    Slot(Slot),
+    Global(GlobalId),
+    Field(FieldId),
+    Elements(Storage),
+    Boxes,
+}
+
+/// Where an address points: `offset` bytes from `base`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// `None` if it could be anywhere.
+    pub region: Option<Region>,
+    pub base: Value,
+    pub offset: i64,
+}
+
+impl Location {
+    /// The location that `address` points to.
+    pub fn of(func: &Function, decls: &Declarations, address: Value) -> Self {
+        let (types, mut base, mut offset) = (&decls.types, address, 0i64);
+        loop {
+            let (inner, step) = match func.expr(base) {
+                Some((Op::Field(field), &[inner])) => (inner, i64::from(types[field].offset)),
+                Some((Op::Unbox(_), &[inner])) => (inner, crate::ir::layout::OBJECT_HEADER.into()),
+                Some((Op::Element(ty), &[inner, index])) if let Some(index) = func.as_int(index) => {
+                    (inner, i64::from(types.elements_offset(ty)) + index * i64::from(types.stride(ty)))
+                }
+                Some((Op::Index(storage), &[inner, count])) if let Some(count) = func.as_int(count) => {
+                    (inner, count.wrapping_mul(types.size_of(storage).into()))
+                }
+                Some((Op::Reinterpret(_), &[inner])) => (inner, 0),
+                _ => return Self { region: region_of(func, decls, address), base, offset },
+            };
+            (base, offset) = (inner, offset.wrapping_add(step));
+        }
+    }
+}
+
+fn region_of(func: &Function, decls: &Declarations, mut address: Value) -> Option<Region> {
+    let mut is_moved = false;
+    let (op, object) = loop {
+        match (func.as_constant(address), func.expr(address)) {
+            (Some(Constant::Slot(slot)), _) => return Some(Region::Slot(slot)),
+            (Some(Constant::Global(global)), _) => return Some(Region::Global(global)),
+            (_, Some((op @ (Op::Field(_) | Op::Element(_) | Op::Unbox(_)), &[object, ..])))
+                if func.type_of(object) == Type::Ref =>
+            {
+                break (op, object);
+            }
+            (_, Some((op @ (Op::Field(_) | Op::Index(_) | Op::Reinterpret(_)), &[inner, ..]))) => {
+                is_moved |= !matches!(op, Op::Field(_));
+                address = inner;
+            }
+            _ => return None,
+        }
+    };
+    match op {
+        _ if matches!(func.expr(object), Some((Op::Reinterpret(_), _))) => None,
+        Op::Field(field) => {
+            let owner = &decls.types[decls.types[field].owner];
+            // Arrays of several types, which lie alike, have their own fields for the same lengths.
+            let is_dimension = owner.kind != TypeKind::Class;
+            let region =
+                if is_dimension { Region::Elements(Scalar::ByRef.into()) } else { Region::Field(field) };
+            (!is_moved && owner.packing != Packing::Explicit).then_some(region)
+        }
+        Op::Element(ty) => Some(Region::Elements(match decls.types[ty].element()? {
+            Storage::Scalar(Scalar::I8) => Scalar::U8.into(),
+            Storage::Scalar(Scalar::I16) => Scalar::U16.into(),
+            storage => storage,
+        })),
+        _ => Some(Region::Boxes),
+    }
+}
+
+/// A set of regions that may be written. It errs on the side of holding more.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Writes {
+    /// A bit for each region, by its hash.
+    regions: [u64; 8],
+    /// Whether numbers are written at unknown addresses. A number never overwrites a `ref`.
+    numbers_anywhere: bool,
+    everything: bool,
+}
+
+impl Writes {
+    /// All of memory.
+    pub const EVERYTHING: Writes = Writes { regions: [0; 8], numbers_anywhere: true, everything: true };
+
+    fn bit(region: Region) -> (usize, u64) {
+        let hash = FxBuildHasher.hash_one(region).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 55;
+        (hash as usize / 64, 1 << (hash % 64))
+    }
+
+    fn of(region: Option<Region>, is_number: bool) -> Self {
+        let Some((word, bit)) = region.map(Self::bit) else {
+            return Self { everything: !is_number, ..Self::EVERYTHING };
+        };
+        let mut writes = Self::default();
+        writes.regions[word] = bit;
+        writes
+    }
+
+    /// Adds the regions of `other`.
+    pub fn include(&mut self, other: &Writes) {
+        self.regions.iter_mut().zip(other.regions).for_each(|(own, other)| *own |= other);
+        self.numbers_anywhere |= other.numbers_anywhere;
+        self.everything |= other.everything;
+    }
+
+    /// Whether nothing is written.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Whether a `scalar` in `region` may be overwritten.
+    pub fn may_change(&self, region: Option<Region>, scalar: Scalar) -> bool {
+        let Some((word, bit)) = region.map(Self::bit) else { return !self.is_empty() };
+        self.everything || self.numbers_anywhere && scalar != Scalar::Ref || self.regions[word] & bit != 0
+    }
+}
+
+/// What each function may have written, outside its own frame, by the time that it returns.
+#[derive(Debug)]
+pub struct Effects(Table<FuncId, Writes>);
+
+impl Effects {
+    /// Solves the whole module.
+    pub fn of(module: &Module) -> Self {
+        let decls = module.decls();
+        let mut effects = Self(Table::filled(decls.functions.len(), Writes::default()));
+        let mut callers: Table<FuncId, Vec<FuncId>> = Table::filled(decls.functions.len(), Vec::new());
+        for func in module.functions() {
+            let (mut own, returning) = (Writes::default(), blocks_that_return(func));
+            for &block in func.blocks().iter().filter(|&&block| returning[block]) {
+                // What ran before an exception was caught here is not known.
+                if func.terminator(block).handlers().any(|(_, edge)| returning[edge.block]) {
+                    own = Writes::EVERYTHING;
+                }
+                for &inst in func.insts(block) {
+                    match func[inst].op {
+                        Op::Call(Callee::Direct(callee)) | Op::Init(_, callee) => {
+                            callers[callee].push(func.id())
+                        }
+                        Op::Store(_) | Op::Copy(_) | Op::Zero(_)
+                            if matches!(
+                                region_of(func, decls, func[inst].args[0]),
+                                Some(Region::Slot(_))
+                            ) => {}
+                        _ => own.include(&effects.writes(func, decls, inst)),
+                    }
+                }
+            }
+            effects.0[func.id()] = own;
+        }
+        let mut work: Vec<FuncId> = module.functions().map(Function::id).collect();
+        while let Some(callee) = work.pop() {
+            let writes = effects.0[callee];
+            for &caller in &callers[callee] {
+                let before = effects.0[caller];
+                effects.0[caller].include(&writes);
+                work.extend((effects.0[caller] != before).then_some(caller));
+            }
+        }
+        effects
+    }
+
+    /// What a turn of each loop may write.
+    pub fn of_loops(&self, func: &Function, decls: &Declarations) -> Table<LoopId, Writes> {
+        let loops = Loops::of(func);
+        let mut writes: Table<LoopId, Writes> = loops.iter().map(|_| Writes::default()).collect();
+        for &block in func.blocks() {
+            let Some(innermost) = loops.innermost(block) else { continue };
+            func.insts(block)
+                .iter()
+                .for_each(|&inst| writes[innermost].include(&self.writes(func, decls, inst)));
+            for (_, edge) in func.terminator(block).handlers() {
+                let around_both = loops.enclosing(block).find(|&id| loops.contains(id, edge.block));
+                around_both.into_iter().for_each(|id| writes[id].include(&Writes::EVERYTHING));
+            }
+        }
+        for (id, inner) in loops.iter() {
+            let own = writes[id];
+            inner.parent.into_iter().for_each(|parent| writes[parent].include(&own));
+        }
+        writes
+    }
+
+    /// What an instruction may have written when it completes.
+    pub fn writes(&self, func: &Function, decls: &Declarations, inst: Inst) -> Writes {
+        let target = || region_of(func, decls, func[inst].args[0]);
+        match func[inst].op {
+            Op::Store(scalar) => Writes::of(target(), !scalar.value_type().is_pointer()),
+            Op::Copy(_) | Op::Zero(_) => Writes::of(target(), false),
+            Op::Call(Callee::Direct(callee)) | Op::Init(_, callee) => self.0[callee],
+            Op::Call(Callee::Helper(
+                Helper::PrintInt | Helper::PrintFloat | Helper::PrintString | Helper::Write,
+            )) => Writes::default(),
+            Op::Call(Callee::Helper(
+                Helper::Clock | Helper::AllocatedBytes | Helper::IdentityHash | Helper::Clone,
+            )) => Writes::default(),
+            Op::Call(_) | Op::VolatileLoad(_) | Op::VolatileStore(_) => Writes::EVERYTHING,
+            _ => Writes::default(),
+        }
+    }
+}
+
+fn blocks_that_return(func: &Function) -> Table<Block, bool> {
+    let (cfg, mut returning) = (Cfg::of(func), func.block_table(false));
+    let mut work: Vec<_> =
+        func.blocks().iter().copied().filter(|&block| func.terminator(block).exit == Exit::Return).collect();
+    while let Some(block) = work.pop() {
+        if !std::mem::replace(&mut returning[block], true) {
+            work.extend(cfg.predecessors(block));
+        }
+    }
+    returning
+}
