@@ -81,5 +81,5 @@ static class Monitors
 
 static class ThreadIds
 {
-    public static void InitializeSlow(ref Lock.ThreadId id) => id._id = Lock.ThreadId.t_threadId = 1;
+    public static void InitializeForCurrentThread(ref Lock.ThreadId id) => id._id = Lock.ThreadId.t_threadId = 1;
 }

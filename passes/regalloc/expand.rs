@@ -38,7 +38,7 @@ pub(super) fn expand(problem: &Problem, solution: &Output, layout: FrameLayout) 
         jump_tables: Vec::new(),
         label_count: labels.len(),
     };
-    let kept = (0..labels.len()).filter(|&index| labels[index].index() == index).map(vcode::Block::new);
+    let kept = problem.layout.iter().copied().filter(|block| labels[block.index()].index() == block.index());
     let (hot, cold): (Vec<_>, Vec<_>) = kept.partition(|&block| problem.data(block).weight > 0.0);
     let current = machine::Block { label: Label::new(0), weight: 0.0, items: Vec::new() };
     let mut expander = Expander {

@@ -1,5 +1,6 @@
-//! Presents virtual code to regalloc2, with blocks numbered in the order of emission.
+//! Presents virtual code to regalloc2.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use iced_x86::Register;
@@ -38,6 +39,38 @@ pub(super) fn registers(func: &vcode::Function) -> MachineEnv {
     }
 }
 
+/// regalloc2 finds loops, and its checker follows values, only if each block comes after those that lead to
+/// it. This is the order of that kind which is nearest to the order of emission.
+fn topological_order(func: &vcode::Function) -> Vec<Block> {
+    let successors = |block: usize| func.blocks[block].successors.iter().map(|next| next.index());
+    let (mut finished, mut seen) = (vec![0; func.blocks.len()], vec![false; func.blocks.len()]);
+    let (mut stack, mut clock) = (vec![(func.order[0].index(), false)], 0);
+    while let Some((block, is_done)) = stack.pop() {
+        if is_done {
+            clock += 1;
+            finished[block] = clock;
+        } else if !std::mem::replace(&mut seen[block], true) {
+            stack.push((block, true));
+            stack.extend(successors(block).map(|next| (next, false)));
+        }
+    }
+    let forward = |block: usize| successors(block).filter({ let finished = &finished; move |&next| finished[next] < finished[block] });
+    let (mut waits, mut places) = (vec![0; func.blocks.len()], vec![0; func.blocks.len()]);
+    for (place, block) in func.order.iter().enumerate() {
+        places[block.index()] = place;
+        forward(block.index()).for_each(|next| waits[next] += 1);
+    }
+    let (mut order, mut ready) = (Vec::new(), BTreeSet::from([0]));
+    while let Some(place) = ready.pop_first() {
+        order.push(func.order[place]);
+        for next in forward(func.order[place].index()) {
+            waits[next] -= 1;
+            ready.extend((waits[next] == 0).then_some(places[next]));
+        }
+    }
+    order
+}
+
 #[derive(Clone, Default)]
 struct Links {
     insts: (usize, usize),
@@ -48,6 +81,10 @@ struct Links {
 pub(super) struct Problem<'a> {
     pub func: &'a vcode::Function,
     pub insts: Vec<&'a vcode::Inst>,
+/// The blocks in the order of emission.
+pub layout: Vec<Block>,
+/// Each block's index in `func`.
+order: Vec<Block>,
     links: Vec<Links>,
     operands: Vec<Operand>,
     operand_starts: Vec<usize>,
@@ -55,12 +92,12 @@ pub(super) struct Problem<'a> {
 
 impl<'a> Problem<'a> {
     pub fn new(func: &'a vcode::Function) -> Self {
-        let mut position = vec![Block::invalid(); func.blocks.len()];
-        func.order.iter().enumerate().for_each(|(index, block)| position[block.index()] = Block::new(index));
-        let links = vec![Links::default(); func.order.len()];
-        let mut problem =
-            Self { func, insts: Vec::new(), links, operands: Vec::new(), operand_starts: vec![0] };
-        for (index, block) in func.order.iter().enumerate() {
+        let (order, mut position) = (topological_order(func), vec![Block::invalid(); func.blocks.len()]);
+        order.iter().enumerate().for_each(|(index, block)| position[block.index()] = Block::new(index));
+        let layout = func.order.iter().map(|block| position[block.index()]).filter(|block| block.is_valid()).collect();
+        let (links, operands) = (vec![Links::default(); order.len()], Vec::new());
+        let mut problem = Self { func, insts: Vec::new(), layout, order: order.clone(), links, operands, operand_starts: vec![0] };
+        for (index, block) in order.iter().enumerate() {
             let (data, first) = (&func.blocks[block.index()], problem.insts.len());
             data.insts.iter().for_each(|inst| problem.add(inst));
             problem.links[index].insts = (first, problem.insts.len());
@@ -101,7 +138,7 @@ impl<'a> Problem<'a> {
     }
 
     pub fn data(&self, block: Block) -> &'a vcode::BlockData {
-        &self.func.blocks[self.func.order[block.index()].index()]
+        &self.func.blocks[self.order[block.index()].index()]
     }
 }
 

@@ -73,8 +73,8 @@ static ENCODINGS: LazyLock<Vec<Vec<Code>>> = LazyLock::new(|| {
         _ => 1,
     };
     for codes in &mut table {
-        // `push imm` also has a form that pushes two bytes.
-        codes.retain(|code| !matches!(code, Code::Push_imm16 | Code::Pushw_imm8));
+        // These have the same operands as their usual forms, but move two bytes on the stack.
+        codes.retain(|code| !matches!(code, Code::Push_imm16 | Code::Pushw_imm8 | Code::Retnw));
         codes.sort_by_key(|code| code.op_code().op_kinds().iter().map(bulk).sum::<u32>());
     }
     table

@@ -25,9 +25,9 @@ impl Descriptors {
             for (_, inst) in func.all_insts() {
                 match func[inst].op {
                     Op::Call(Callee::Virtual(s) | Callee::Meta(s)) | Op::Method(s) => {
-                        drop(binders.entry(s).or_default())
+                        _ = binders.entry(s).or_default();
                     }
-                    Op::IsInstance(ty) | Op::Check(Check::Cast(ty)) => drop(targets.insert(ty)),
+                    Op::IsInstance(ty) | Op::Check(Check::Cast(ty)) => _ = targets.insert(ty),
                     _ => {}
                 }
             }

@@ -115,7 +115,7 @@ pub(super) enum Variance {
 }
 
 pub(super) enum MemberSignature {
-    Field(Sig),
+    Field,
     Method(MethodSignature<Sig>),
 }
 

@@ -189,7 +189,7 @@ impl Assembly {
         const FIELD: u8 = 6;
         let member = self.tables().member_ref(row)?;
         let signature = match self.blob(member.signature)? {
-            blob @ [FIELD, ..] => MemberSignature::Field(convert(&FieldSig::parse(blob)?.type_)),
+            [FIELD, ..] => MemberSignature::Field,
             blob => MemberSignature::Method(method(blob)?),
         };
         Ok((Token::new(member.class), self.text(member.name)?, signature))

@@ -196,7 +196,7 @@ impl Universe {
     pub fn is_field_token(&self, assembly: AssemblyId, token: Token) -> bool {
         match token {
             Token::MemberRef(row) => {
-                matches!(self.assembly(assembly).member_ref(row), Ok((_, _, MemberSignature::Field(_))))
+                matches!(self.assembly(assembly).member_ref(row), Ok((_, _, MemberSignature::Field)))
             }
             _ => matches!(token, Token::Field(_)),
         }
@@ -211,7 +211,7 @@ impl Universe {
                 row: Row { assembly, index },
             },
             Token::MemberRef(row)
-                if let (class, name, MemberSignature::Field(_)) = metadata.member_ref(row)? =>
+                if let (class, name, MemberSignature::Field) = metadata.member_ref(row)? =>
             {
                 self.open_token(assembly, class).and_then(|owner| self.field_named(owner, name))?
             }
