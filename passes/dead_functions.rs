@@ -11,7 +11,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::ir::{Callee, Clause, Constant, FuncId, Function, Module, Op, Selector, Table, TypeId};
+use crate::ir::{Callee, Check, Clause, Constant, FuncId, Function, Module, Op, Selector, Table, TypeId};
 use crate::pipeline::{ModuleContext, ModulePass, Pass};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -96,6 +96,7 @@ impl<'a> Reach<'a> {
                 Op::Call(Callee::Direct(callee)) | Op::Init(_, callee) => self.work.push(callee),
                 Op::Call(Callee::Virtual(selector)) | Op::Method(selector) => self.select((selector, false)),
                 Op::Call(Callee::Meta(selector)) => self.select((selector, true)),
+                Op::Check(Check::Cast(ty)) => self.add_type(ty, true),
                 op => op.allocated_type().into_iter().for_each(|ty| self.instantiate(ty)),
             }
         }

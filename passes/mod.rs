@@ -19,6 +19,7 @@ mod no_return;
 mod promote;
 mod regalloc;
 mod settle_padding;
+mod simplify;
 mod simplify_cfg;
 mod thread_jumps;
 mod tighten;
@@ -30,6 +31,7 @@ pub fn built_in_passes() -> Registry {
     Registry::default()
         .function::<promote::Promote>()
         .function::<fold::Fold>()
+        .function::<simplify::Simplify>()
         .function::<simplify_cfg::SimplifyCfg>()
         .function::<dce::Dce>()
         .module::<no_return::NoReturn>()

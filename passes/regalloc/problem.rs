@@ -54,7 +54,12 @@ fn topological_order(func: &vcode::Function) -> Vec<Block> {
             stack.extend(successors(block).map(|next| (next, false)));
         }
     }
-    let forward = |block: usize| successors(block).filter({ let finished = &finished; move |&next| finished[next] < finished[block] });
+    let forward = |block: usize| {
+        successors(block).filter({
+            let finished = &finished;
+            move |&next| finished[next] < finished[block]
+        })
+    };
     let (mut waits, mut places) = (vec![0; func.blocks.len()], vec![0; func.blocks.len()]);
     for (place, block) in func.order.iter().enumerate() {
         places[block.index()] = place;
@@ -81,10 +86,10 @@ struct Links {
 pub(super) struct Problem<'a> {
     pub func: &'a vcode::Function,
     pub insts: Vec<&'a vcode::Inst>,
-/// The blocks in the order of emission.
-pub layout: Vec<Block>,
-/// Each block's index in `func`.
-order: Vec<Block>,
+    /// The blocks in the order of emission.
+    pub layout: Vec<Block>,
+    /// Each block's index in `func`.
+    order: Vec<Block>,
     links: Vec<Links>,
     operands: Vec<Operand>,
     operand_starts: Vec<usize>,
@@ -94,9 +99,18 @@ impl<'a> Problem<'a> {
     pub fn new(func: &'a vcode::Function) -> Self {
         let (order, mut position) = (topological_order(func), vec![Block::invalid(); func.blocks.len()]);
         order.iter().enumerate().for_each(|(index, block)| position[block.index()] = Block::new(index));
-        let layout = func.order.iter().map(|block| position[block.index()]).filter(|block| block.is_valid()).collect();
+        let layout =
+            func.order.iter().map(|block| position[block.index()]).filter(|block| block.is_valid()).collect();
         let (links, operands) = (vec![Links::default(); order.len()], Vec::new());
-        let mut problem = Self { func, insts: Vec::new(), layout, order: order.clone(), links, operands, operand_starts: vec![0] };
+        let mut problem = Self {
+            func,
+            insts: Vec::new(),
+            layout,
+            order: order.clone(),
+            links,
+            operands,
+            operand_starts: vec![0],
+        };
         for (index, block) in order.iter().enumerate() {
             let (data, first) = (&func.blocks[block.index()], problem.insts.len());
             data.insts.iter().for_each(|inst| problem.add(inst));

@@ -30,6 +30,7 @@ impl Instances {
         let mut named = BTreeSet::new();
         for func in module.functions() {
             allocated.extend(func.all_insts().filter_map(|(_, inst)| func[inst].op.allocated_type()));
+            named.extend(func.all_insts().filter_map(|(_, inst)| func[inst].op.named_type()));
             named.extend(func.all_uses().filter_map(|value| match func.as_constant(value) {
                 Some(Constant::Type(ty)) => Some(ty),
                 _ => None,

@@ -7,7 +7,7 @@ use strum::{Display, EnumString};
 use super::{Scalar, Type};
 
 /// An operation on one number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum UnaryOp {
@@ -34,7 +34,7 @@ pub enum UnaryOp {
 
 /// An operation on two numbers. Integer division needs a divisor that is not 0 and a quotient that fits.
 /// The count of a shift or rotation is an `I32`, taken modulo the width.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum BinaryOp {
@@ -59,7 +59,7 @@ pub enum BinaryOp {
 }
 
 /// Integer arithmetic that faults on overflow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum CheckedOp {
@@ -72,7 +72,7 @@ pub enum CheckedOp {
 }
 
 /// A comparison. A `U` means unsigned for integers and "or unordered" for floats. `Ne` holds for NaN.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Cond {
     Eq,
@@ -89,7 +89,18 @@ pub enum Cond {
 
 /// A change of type.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, serde::Serialize, serde::Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Display,
+    EnumString,
+    serde::Serialize,
+    serde::Deserialize,
 )]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
@@ -104,7 +115,18 @@ pub enum Conversion {
 
 /// A function of the C math library.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, serde::Serialize, serde::Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Display,
+    EnumString,
+    serde::Serialize,
+    serde::Deserialize,
 )]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]

@@ -9,7 +9,7 @@ use super::{
 };
 
 /// The operation of an instruction. Operands are listed in parentheses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Op {
     /// (a)
@@ -85,7 +85,7 @@ pub enum Op {
 }
 
 /// A condition that a program checks before it goes on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Check {
     /// (pointer): it is not null.
@@ -156,7 +156,7 @@ impl Check {
 }
 
 /// What a call calls.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Callee {
     Direct(FuncId),
@@ -171,7 +171,18 @@ pub enum Callee {
 
 /// A service of the runtime. None throws or keeps its arguments.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, serde::Serialize, serde::Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Display,
+    EnumString,
+    serde::Serialize,
+    serde::Deserialize,
 )]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -326,6 +337,11 @@ impl Op {
     /// The type of the object that it makes, if it makes one.
     pub fn allocated_type(self) -> Option<TypeId> {
         if let Op::New(ty) | Op::NewArray(ty) = self { Some(ty) } else { None }
+    }
+
+    /// The type whose type object it needs: the one that it makes, or the one that a failed cast reports.
+    pub fn named_type(self) -> Option<TypeId> {
+        if let Op::Check(Check::Cast(ty)) = self { Some(ty) } else { self.allocated_type() }
     }
 
     /// Whether it can be deleted when its results are unused.

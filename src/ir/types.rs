@@ -9,7 +9,18 @@ use super::{FieldId, FuncId, Selector, Table, TypeId};
 
 /// The type of an SSA value. A raw pointer is an `I64`.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, serde::Serialize, serde::Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Display,
+    EnumString,
+    serde::Serialize,
+    serde::Deserialize,
 )]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
@@ -69,7 +80,7 @@ impl Type {
 }
 
 /// One value in memory. Loading a narrow integer extends it to `I32`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Scalar {
@@ -121,7 +132,7 @@ impl Scalar {
 }
 
 /// What a slot, field, global or array element holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Storage {
     Scalar(Scalar),

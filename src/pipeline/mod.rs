@@ -14,3 +14,10 @@ pub(crate) use driver::{Driver, Timing};
 pub(crate) use pass::{AllocationPass, SelectionPass};
 pub use pass::{FunctionPass, MachinePass, ModulePass, Need, Pass};
 pub use registry::Registry;
+
+/// Reads a text file that an option of a pass names. The error is a message for the user.
+pub fn read_text(path: &std::path::Path) -> Result<String, String> {
+    crate::error::Source::read(path)
+        .map(|source| source.text.to_string())
+        .map_err(|error| error.message().to_owned())
+}

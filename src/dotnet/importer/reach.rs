@@ -60,7 +60,11 @@ impl Importer {
                     self.reach_selector(selector)?
                 }
                 Op::New(ty) | Op::NewArray(ty) => self.reach_instances(ty)?,
-                Op::IsInstance(ty) | Op::Check(Check::Cast(ty) | Check::Store(Some(ty))) => {
+                Op::Check(Check::Cast(ty)) => {
+                    self.reach.cast_targets.insert(ty);
+                    self.reach_type_object(ty)?
+                }
+                Op::IsInstance(ty) | Op::Check(Check::Store(Some(ty))) => {
                     _ = self.reach.cast_targets.insert(ty)
                 }
                 _ => {}
@@ -69,9 +73,7 @@ impl Importer {
         for constant in func.all_uses().filter_map(|value| func.as_constant(value)) {
             match constant {
                 Constant::Function(callee) => _ = self.reach.functions.insert(callee),
-                Constant::Type(ty) if self.reach.named.insert(self.origins[&ty]) => {
-                    self.bind_operations(self.origins[&ty])?
-                }
+                Constant::Type(ty) => self.reach_type_object(ty)?,
                 _ => {}
             }
         }
@@ -83,6 +85,11 @@ impl Importer {
             }
         }
         Ok(())
+    }
+
+    fn reach_type_object(&mut self, id: TypeId) -> Attempt<()> {
+        let ty = self.origins[&id];
+        if self.reach.named.insert(ty) { self.bind_operations(ty) } else { Ok(()) }
     }
 
     pub(super) fn reach_instances(&mut self, id: TypeId) -> Attempt<()> {
