@@ -113,12 +113,9 @@ fn target_of(builder: &Builder, inst: Inst, world: Option<&World>) -> Option<Fun
 }
 
 fn call_directly(builder: &mut Builder, inst: Inst, target: FuncId) -> Rewrite {
-    let data = &mut builder.func[inst];
-    match data.op {
-        Op::Method(_) => return Rewrite::with(builder.func.constant(Constant::Function(target))),
-        Op::Call(Callee::Indirect) => drop(data.args.remove(0)),
-        _ => {}
+    if let Op::Method(_) = builder.func[inst].op {
+        return Rewrite::with(builder.func.constant(Constant::Function(target)));
     }
-    data.op = Op::Call(Callee::Direct(target));
+    builder.func[inst].call_directly(target);
     Rewrite::Keep
 }

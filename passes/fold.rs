@@ -120,7 +120,7 @@ fn value_of(builder: &mut Builder, inst: Inst) -> Option<Value> {
         (Op::Index(_), Some(count)) => (func.as_bits(count)? == 0).then_some(a),
         (Op::Length, _) => match (func.as_constant(a), func.expr(a)) {
             (Some(Constant::String(string)), _) => Some(builder.int(ty, decls.string(string).len() as i64)),
-            (_, Some((Op::NewArray(_), &[length]))) => Some(length),
+            (_, Some((Op::NewArray(_) | Op::PlaceArray(_), &[.., length]))) => Some(length),
             _ => None,
         },
         (Op::TypeOf, _) => exact_type(func, decls, a).map(|own| builder.func.constant(Constant::Type(own))),

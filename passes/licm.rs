@@ -102,7 +102,7 @@ fn can_move(func: &Function, decls: &Declarations, inst: Inst, writes: &Writes, 
     match func[inst].op {
         // A comparison costs nothing beside its branch, and a register if it is moved away.
         Op::Compare(..) => false,
-        Op::Field(_) | Op::Unbox(_) | Op::Element(_) | Op::Index(_) => true,
+        op if op.is_offset() => true,
         Op::Load(scalar) => {
             let address = func[inst].args[0];
             let is_always_there = func.as_constant(address).is_some() && func.as_bits(address).is_none();

@@ -6,6 +6,8 @@ mod dce;
 mod dead_functions;
 mod devirtualize;
 mod divide;
+mod escape;
+mod flatten;
 mod fold;
 mod forward;
 mod gvn;
@@ -21,8 +23,12 @@ mod regalloc;
 mod settle_padding;
 mod simplify;
 mod simplify_cfg;
+mod split_merges;
+mod sroa;
+mod stack_alloc;
 mod thread_jumps;
 mod tighten;
+mod type_flow;
 
 use crate::pipeline::Registry;
 
@@ -39,6 +45,12 @@ pub fn built_in_passes() -> Registry {
         .module::<dead_functions::DeadFunctions>()
         .module::<inline::Inline>()
         .function::<thread_jumps::ThreadJumps>()
+        .function::<split_merges::SplitMerges>()
+        .module::<type_flow::TypeFlow>()
+        .module::<escape::Escape>()
+        .module::<sroa::Sroa>()
+        .module::<flatten::Flatten>()
+        .module::<stack_alloc::StackAlloc>()
         .function::<gvn::Gvn>()
         .module::<forward::Forward>()
         .function::<bounds::Bounds>()

@@ -161,11 +161,9 @@ impl Plan {
                     continue;
                 }
                 (Op::Check(Check::Null(_)), _) => continue,
-                (Op::Field(field), _) => Some(i64::from(decls.types[field].offset)),
-                (Op::Reinterpret(_), _) => Some(0),
-                (Op::Index(storage), _) => func
-                    .as_int(data.args[1])
-                    .and_then(|count| count.checked_mul(decls.types.size_of(storage).into())),
+                (Op::Field(_) | Op::Index(_) | Op::Reinterpret(_), _) => {
+                    func.constant_step(&decls.types, data.result()).map(|(_, bytes)| bytes)
+                }
                 (Op::Store(_), _) => {
                     holders.extend(self.place(func, data.args[0]).map(|(holder, _)| holder));
                     None

@@ -9,8 +9,10 @@ namespace Passlab;
 /// Array.Copy and Array.Clear where the arrays are declared as vectors of one type.
 static class Vectors
 {
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
     static void CopyStart<T>(T[] from, T[] to, int length) => Copy(from, 0, to, 0, length);
 
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
     static void Copy<T>(T[] from, int fromIndex, T[] to, int toIndex, int length)
     {
         if (from is null || to is null || (ulong)(uint)fromIndex + (uint)length > (uint)from.Length || (ulong)(uint)toIndex + (uint)length > (uint)to.Length)

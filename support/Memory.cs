@@ -8,7 +8,8 @@ namespace Passlab;
 static class Buffers
 {
     public static void Memmove<T>(ref T to, ref T from, nuint count) => Vm.Move(ref to, ref from, count);
-    public static void BulkMoveWithWriteBarrier(ref byte to, ref byte from, nuint count) => Vm.Move(ref to, ref from, count);
+    public static void BulkMoveWithWriteBarrier(ref byte to, ref byte from, nuint count) =>
+        Vm.Move(ref Unsafe.As<byte, object>(ref to), ref Unsafe.As<byte, object>(ref from), count / 8);
 }
 
 static class SpanPrimitives

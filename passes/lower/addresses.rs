@@ -3,7 +3,7 @@
 use iced_x86::Mnemonic;
 
 use super::{Lowering, has_effect, size_of, symbol_of};
-use crate::ir::layout::{LENGTH_OFFSET, OBJECT_HEADER};
+use crate::ir::layout::LENGTH_OFFSET;
 use crate::ir::{BinaryOp, Check, Constant, Def, Inst, InstData, Op, Scalar, Slot, Type, Value};
 use crate::machine::abi::NULL_PAGE;
 use crate::machine::vcode::{Address, Arg, Base, VReg};
@@ -23,32 +23,15 @@ impl Lowering<'_> {
         loop {
             value = self.origin(value);
             let step = match self.func.expr(value) {
-                Some((Op::Field(field), &[base])) => Some((base, i64::from(types[field].offset))),
-                Some((Op::Unbox(_), &[base])) => Some((base, i64::from(OBJECT_HEADER))),
                 Some((Op::Binary(BinaryOp::Add, Type::I64), &[base, bytes])) => {
                     self.func.as_int(bytes).map(|bytes| (base, bytes))
                 }
-                Some((op, &[base, index])) => {
-                    self.scaling(op).zip(self.func.as_int(index)).map(|((start, stride), index)| {
-                        (base, index.saturating_mul(stride.into()).saturating_add(start.into()))
-                    })
-                }
-                _ => None,
+                _ => self.func.constant_step(types, value),
             };
             match step.filter(|&(_, bytes)| offset.saturating_add(bytes).unsigned_abs() < MAX_OFFSET as u64) {
                 Some((base, bytes)) => (value, offset) = (base, offset + bytes),
                 None => return (value, offset),
             }
-        }
-    }
-
-    /// For an indexing operation: the offset of item 0, and the size of an item.
-    fn scaling(&self, op: Op) -> Option<(u32, u32)> {
-        let types = &self.decls.types;
-        match op {
-            Op::Element(ty) => Some((types.elements_offset(ty), types.stride(ty))),
-            Op::Index(storage) => Some((0, types.size_of(storage))),
-            _ => None,
         }
     }
 
@@ -69,7 +52,7 @@ impl Lowering<'_> {
             matches!(stride, 1 | 2 | 4 | 8)
                 || self.use_counts[data.result()] == 1 && self.epochs[inst].0 == self.here.0
         };
-        self.scaling(data.op).is_some_and(is_cheap)
+        self.decls.types.scaling(data.op).is_some_and(is_cheap)
             && self.loops.innermost(self.epochs[inst].0) == self.loops.innermost(self.here.0)
     }
 
@@ -85,16 +68,18 @@ impl Lowering<'_> {
         }
     }
 
-    /// The address that a `field`, `unbox`, `element` or `index` instruction gives.
+    /// The address that an offset instruction gives.
     pub(super) fn computed_address(&mut self, data: &InstData) -> Address {
         let (base, offset) = self.split_offset(data.args[0]);
         let address = Address { offset: offset as i32, ..self.plain_address(base) };
-        match (data.op, self.scaling(data.op)) {
-            (_, Some((start, stride))) => {
+        match self.decls.types.scaling(data.op) {
+            Some((start, stride)) => {
                 Address { index: Some(self.scaled(data.args[1], stride)), ..address.plus(start) }
             }
-            (Op::Field(field), _) => address.plus(self.decls.types[field].offset),
-            _ => address.plus(OBJECT_HEADER),
+            None => {
+                let bytes = self.decls.types.fixed_offset(data.op).expect("it is an offset");
+                Address { offset: address.offset + bytes as i32, ..address }
+            }
         }
     }
 
@@ -179,6 +164,6 @@ impl Lowering<'_> {
 
     fn may_fault(&self, inst: Inst) -> bool {
         let op = self.func[inst].op;
-        !op.is_speculatable() && !matches!(op, Op::Field(_) | Op::Unbox(_) | Op::Element(_) | Op::Index(_))
+        !op.is_speculatable() && !op.is_offset()
     }
 }

@@ -3,7 +3,9 @@
 use iced_x86::Mnemonic::*;
 
 use super::{Lowering, move_of};
-use crate::ir::{Helper, Inst, Scalar, Storage, Type, Value};
+use crate::ir::layout::{LENGTH_OFFSET, OBJECT_HEADER};
+use crate::ir::{Helper, Inst, Scalar, Storage, Type, TypeId, Value};
+use crate::machine::Symbol;
 use crate::machine::abi::Service;
 use crate::machine::vcode::{Action, Address, Arg, Base, VReg};
 
@@ -113,6 +115,30 @@ impl Lowering<'_> {
         let zero = self.temporary(Type::I32);
         self.push(Action::Clear, &[Arg::Write(zero, 4)]);
         self.call_service(Service::Helper(Helper::Fill), &[address, zero, bytes]);
+    }
+
+    /// Makes an object in memory that may hold anything.
+    pub(super) fn place(&mut self, ty: TypeId, to: VReg, memory: Value, length: Option<Value>) {
+        let types = &self.decls.types;
+        let constant = length.map_or(Some(0), |length| self.func.as_bits(length));
+        let body = constant.map(|length| types.object_size(ty, length as u32) - u64::from(OBJECT_HEADER));
+        let address = self.address(memory);
+        match (body.filter(|&bytes| bytes <= MAX_INLINE_ZERO.into()), length) {
+            (Some(bytes), _) => self.zero_inline(address.plus(OBJECT_HEADER), bytes as u32),
+            (None, length) => {
+                let index = length.map(|length| self.scaled(length, types.stride(ty)));
+                let size = Address { index, ..Address::new(Base::None, types.base_size(ty) as i32) };
+                let (start, bytes) =
+                    (self.register(memory), self.compute(Lea, Type::I64, &[Arg::Memory(size, 0)]));
+                self.zero_by_call(start, bytes);
+            }
+        }
+        self.emit(Mov, &[Arg::Memory(address, 8), Arg::Symbol(Symbol::Type(ty))]);
+        if let Some(length) = length {
+            let length = self.immediate(length).unwrap_or_else(|| self.read(length));
+            self.emit(Mov, &[Arg::Memory(address.plus(LENGTH_OFFSET), 4), length]);
+        }
+        self.emit(Lea, &[Arg::Write(to, 8), Arg::Memory(address, 0)]);
     }
 
     pub(super) fn stack_alloc(&mut self, to: VReg, bytes: Value) {

@@ -222,7 +222,7 @@ impl<'a> Lowering<'a> {
             }
             Op::Select(ty) => self.select(ty, to, args[0], args[1], args[2]),
             Op::Load(_) | Op::VolatileLoad(_) | Op::Length | Op::TypeOf => self.load(inst, to),
-            Op::Field(_) | Op::Element(_) | Op::Index(_) | Op::Unbox(_) => {
+            Op::Field(_) | Op::Element(_) | Op::Index(_) | Op::Unbox(_) | Op::Embedded(_) => {
                 let address = self.computed_address(data);
                 self.emit(Mnemonic::Lea, &[Arg::Write(to, 8), Arg::Memory(address, 0)]);
             }
@@ -232,6 +232,7 @@ impl<'a> Lowering<'a> {
             Op::StackAlloc => self.stack_alloc(to, args[0]),
             Op::New(ty) => self.allocate(ty, to, None),
             Op::NewArray(ty) => self.allocate(ty, to, Some(args[0])),
+            Op::Place(ty) | Op::PlaceArray(ty) => self.place(ty, to, args[0], args.get(1).copied()),
             Op::Method(selector) => {
                 let slot = self.method_slot(selector, args[0]);
                 self.emit(Mnemonic::Mov, &[Arg::Write(to, 8), slot]);

@@ -39,21 +39,10 @@ impl Location {
     /// The location that `address` points to.
     pub fn of(func: &Function, decls: &Declarations, address: Value) -> Self {
         let (types, mut base, mut offset) = (&decls.types, address, 0i64);
-        loop {
-            let (inner, step) = match func.expr(base) {
-                Some((Op::Field(field), &[inner])) => (inner, i64::from(types[field].offset)),
-                Some((Op::Unbox(_), &[inner])) => (inner, crate::ir::layout::OBJECT_HEADER.into()),
-                Some((Op::Element(ty), &[inner, index])) if let Some(index) = func.as_int(index) => {
-                    (inner, i64::from(types.elements_offset(ty)) + index * i64::from(types.stride(ty)))
-                }
-                Some((Op::Index(storage), &[inner, count])) if let Some(count) = func.as_int(count) => {
-                    (inner, count.wrapping_mul(types.size_of(storage).into()))
-                }
-                Some((Op::Reinterpret(_), &[inner])) => (inner, 0),
-                _ => return Self { region: region_of(func, decls, address), base, offset },
-            };
+        while let Some((inner, step)) = func.constant_step(types, base) {
             (base, offset) = (inner, offset.wrapping_add(step));
         }
+        Self { region: region_of(func, decls, address), base, offset }
     }
 }
 
@@ -63,6 +52,10 @@ fn region_of(func: &Function, decls: &Declarations, mut address: Value) -> Optio
         match (func.as_constant(address), func.expr(address)) {
             (Some(Constant::Slot(slot)), _) => return Some(Region::Slot(slot)),
             (Some(Constant::Global(global)), _) => return Some(Region::Global(global)),
+            // A payload's fields are also those of its class.
+            (_, Some((Op::Field(field), _))) if decls.types.is_payload(decls.types[field].owner) => {
+                return None;
+            }
             (_, Some((op @ (Op::Field(_) | Op::Element(_) | Op::Unbox(_)), &[object, ..])))
                 if func.type_of(object) == Type::Ref =>
             {
@@ -212,6 +205,9 @@ impl Effects {
         let target = || region_of(func, decls, func[inst].args[0]);
         match func[inst].op {
             Op::Store(scalar) => Writes::of(target(), !scalar.value_type().is_pointer()),
+            Op::Copy(Storage::Struct(ty)) | Op::Zero(Storage::Struct(ty)) if decls.types.is_payload(ty) => {
+                Writes::EVERYTHING
+            }
             Op::Copy(_) | Op::Zero(_) => Writes::of(target(), false),
             Op::Call(Callee::Direct(callee)) | Op::Init(_, callee) => self.0[callee],
             Op::Call(Callee::Helper(

@@ -142,6 +142,14 @@ impl CallGraph {
         self.groups.values().flatten().copied()
     }
 
+    /// Whether a function has a call that may reach it again with no other function in between.
+    pub fn calls_itself(&self, func: FuncId) -> bool {
+        let node = NodeIndex::new(func.index());
+        let leads_back =
+            |next: NodeIndex| next.index() >= self.function_count && self.graph.contains_edge(next, node);
+        self.graph.neighbors(node).any(|next| next == node || leads_back(next))
+    }
+
     /// The strongly connected components, callees before their callers.
     pub fn bottom_up(&self) -> Vec<Vec<FuncId>> {
         let functions = |nodes: Vec<NodeIndex>| -> Vec<FuncId> {

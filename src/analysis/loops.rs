@@ -33,6 +33,7 @@ impl Loop {
 pub struct Loops {
     loops: Table<LoopId, Loop>,
     innermost: Table<Block, Option<LoopId>>,
+    covers_all_cycles: bool,
 }
 
 impl Loops {
@@ -43,11 +44,13 @@ impl Loops {
 
     fn compute(func: &Function) -> Self {
         let cfg = Cfg::of(func);
-        let mut found = Self { loops: Table::default(), innermost: func.block_table(None) };
+        let mut found =
+            Self { loops: Table::default(), innermost: func.block_table(None), covers_all_cycles: true };
         for &header in cfg.reverse_postorder().iter().rev() {
             let retreating = cfg.predecessors(header).filter(|&source| cfg.rank(source) >= cfg.rank(header));
-            let mut latches: Vec<Block> =
-                retreating.filter(|&source| Dominators::of(func).dominates(header, source)).collect();
+            let (mut latches, others): (Vec<Block>, Vec<Block>) =
+                retreating.partition(|&source| Dominators::of(func).dominates(header, source));
+            found.covers_all_cycles &= others.is_empty();
             latches.sort();
             latches.dedup();
             if !latches.is_empty() {
@@ -100,6 +103,11 @@ impl Loops {
     /// The loops that hold `block`, from the innermost out.
     pub fn enclosing(&self, block: Block) -> impl Iterator<Item = LoopId> {
         std::iter::successors(self.innermost(block), |&id| self.loops[id].parent)
+    }
+
+    /// Whether `block` cannot run twice unless `dominator`, which dominates it, runs in between.
+    pub fn runs_once_per(&self, block: Block, dominator: Block) -> bool {
+        self.covers_all_cycles && self.innermost(block).is_none_or(|id| self.contains(id, dominator))
     }
 
     /// Whether a loop holds `block`.

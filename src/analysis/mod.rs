@@ -4,7 +4,11 @@
 
 mod alias;
 mod calls;
+mod escape;
+mod liveness;
 mod loops;
+mod objects;
+mod points_to;
 mod ranges;
 mod uses;
 mod values;
@@ -12,10 +16,14 @@ mod weights;
 
 pub use alias::{Effects, Location, Region, Writes};
 pub use calls::{CallGraph, Instances};
+pub use escape::{EscapeGraph, Escapes, Verdict};
+pub use liveness::LiveRange;
 pub use loops::{Loop, LoopId, Loops};
+pub use objects::{Cause, Leak, ObjectId, Pointer};
+pub use points_to::{Object, PointsTo};
 pub use ranges::{Point, Ranges};
 pub use uses::{User, Uses, use_counts};
-pub use values::{exact_type, is_never_null};
+pub use values::{exact_type, is_never_null, root_of};
 pub use weights::Weights;
 
 pub use crate::ir::{Cfg, Dominators};

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Block, Function, Inst, Table, Value};
+use crate::ir::{Block, Def, Function, Inst, Table, Value};
 
 /// The number of uses of each value.
 pub fn use_counts(func: &Function) -> Table<Value, u32> {
@@ -18,8 +18,8 @@ pub enum User {
     Inst(Inst, usize),
     /// As an operand of the block's terminator.
     Terminator(Block),
-    /// As the argument for this parameter, on an edge out of the block.
-    Edge(Block, Value),
+    /// On the edge with this index out of the block, as the argument for this parameter.
+    Edge(Block, usize, Value),
 }
 
 /// The uses of each value and the place of each instruction, as the function stood when this was made.
@@ -44,11 +44,11 @@ impl Uses {
             }
             let terminator = func.terminator(block);
             terminator.args.iter().for_each(|&arg| users[arg].push(User::Terminator(block)));
-            for edge in &terminator.edges {
+            for (index, edge) in terminator.edges.iter().enumerate() {
                 edge.args
                     .iter()
                     .zip(func.params(edge.block))
-                    .for_each(|(&arg, &param)| users[arg].push(User::Edge(block, param)));
+                    .for_each(|(&arg, &param)| users[arg].push(User::Edge(block, index, param)));
             }
         }
         Self { users, places }
@@ -57,6 +57,30 @@ impl Uses {
     /// The uses of a value.
     pub fn users(&self, value: Value) -> &[User] {
         &self.users[value]
+    }
+
+    /// The uses of `root` and of the addresses that offsets derive from it, each with the value that it uses.
+    /// The offsets themselves are left out.
+    pub fn through_offsets(&self, func: &Function, root: Value) -> Vec<(User, Value)> {
+        let (mut found, mut work) = (Vec::new(), vec![root]);
+        while let Some(value) = work.pop() {
+            for &user in self.users(value) {
+                match user {
+                    User::Inst(inst, 0) if func[inst].op.is_offset() => work.push(func[inst].result()),
+                    _ => found.push((user, value)),
+                }
+            }
+        }
+        found
+    }
+
+    /// Where a value is defined: before the instruction with that index. A constant is defined in the entry.
+    pub fn definition(&self, func: &Function, value: Value) -> (Block, usize) {
+        match func.def(value) {
+            Def::Param(block) => (block, 0),
+            Def::Result(inst) => (self.place(inst).0, self.place(inst).1 + 1),
+            Def::Constant(_) => (func.entry(), 0),
+        }
     }
 
     /// An instruction's block, and its index there.
@@ -73,7 +97,7 @@ impl Uses {
     pub fn place_of_use(&self, user: User) -> (Block, usize) {
         match user {
             User::Inst(inst, _) => self.place(inst),
-            User::Terminator(block) | User::Edge(block, _) => (block, usize::MAX),
+            User::Terminator(block) | User::Edge(block, ..) => (block, usize::MAX),
         }
     }
 }

@@ -12,12 +12,21 @@ pub fn exact_type(func: &Function, decls: &Declarations, value: Value) -> Option
     }
 }
 
+/// The pointer from which offsets alone lead to `address`.
+pub fn root_of(func: &Function, mut address: Value) -> Value {
+    while let Some((_, args)) = func.expr(address).filter(|(op, _)| op.is_offset()) {
+        address = args[0];
+    }
+    address
+}
+
 /// Whether `value` is a pointer that cannot be null.
 pub fn is_never_null(func: &Function, mut value: Value) -> bool {
     loop {
         match (func.as_constant(value), func.expr(value)) {
             (Some(constant), _) => return !matches!(constant, Constant::Bits(_, 0)),
-            (_, Some((Op::New(_) | Op::NewArray(_) | Op::TypeOf | Op::StackAlloc, _))) => return true,
+            (_, Some((op, _))) if op.allocated_type().is_some() => return true,
+            (_, Some((Op::TypeOf | Op::StackAlloc | Op::Embedded(_), _))) => return true,
             // These are offsets from an object, so they are not zero even where it is null.
             (_, Some((Op::Element(_) | Op::Unbox(_), _))) => return true,
             (_, Some((Op::Field(_), &[base]))) if func.type_of(base) == crate::ir::Type::Ref => return true,

@@ -44,7 +44,7 @@ impl<'a> Runs<'a> {
             .flat_map(|directive| directive.value.split_whitespace())
             .map(str::to_owned)
             .collect();
-        let program = program(case, &args)?;
+        let program = program(case)?;
         let mut whole = program
             .iter()
             .map(|expected| expected.directive)
@@ -162,7 +162,7 @@ fn number<T: std::str::FromStr>(case: &Case, directive: &Directive) -> Result<T>
     directive.value.parse().map_err(|_| case.error(directive, "expected a number"))
 }
 
-fn program<'a>(case: &'a Case, args: &[String]) -> Result<Option<Expected<'a>>> {
+fn program(case: &Case) -> Result<Option<Expected<'_>>> {
     let Some(directive) = [Key::Output, Key::Exit, Key::Stops].iter().find_map(|&key| case.all(key).next())
     else {
         return Ok(None);

@@ -25,7 +25,7 @@ pub(super) enum Key {
     Output,
     Exit,
     Stops,
-    Oracle,
+
     Reports,
     Allocates,
     Counter,

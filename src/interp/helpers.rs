@@ -1,6 +1,5 @@
 //! The runtime's services, on the interpreter's memory.
 
-use super::memory::Region;
 use super::{Flow, Interpreter, end, trap};
 use crate::ir::Helper;
 use crate::runtime::Ending;
@@ -54,7 +53,7 @@ impl Interpreter<'_> {
 
     fn clone_object(&mut self, object: u64) -> Flow<u64> {
         let (ty, length) = (self.memory.type_of(object)?, self.length(object)? as u32);
-        let copy = self.new_object(Region::Heap, ty, length)?;
+        let copy = self.new_object(ty, length)?;
         self.memory.copy(copy, object, self.module.decls().types.object_size(ty, length))?;
         Ok(copy)
     }

@@ -172,7 +172,9 @@ impl Interpreter<'_> {
                 let Some(ty) = decls.types.string_type() else {
                     return trap("the module has no string type");
                 };
-                let object = self.new_object(Region::Static, ty, decls.string(string).len() as u32)?;
+                let length = decls.string(string).len() as u32;
+                let memory = self.memory.allocate(Region::Static, decls.types.object_size(ty, length))?;
+                let object = self.place_object(memory, ty, length)?;
                 self.memory.put(
                     object + u64::from(decls.types.elements_offset(ty)),
                     bytemuck::cast_slice(decls.string(string)),
@@ -183,13 +185,18 @@ impl Interpreter<'_> {
         })
     }
 
-    fn new_object(&mut self, region: Region, ty: TypeId, length: u32) -> Flow<u64> {
-        let types = &self.module.decls().types;
-        let size = types.object_size(ty, length);
-        if region == Region::Heap && self.memory.wants_collection(size) {
+    fn new_object(&mut self, ty: TypeId, length: u32) -> Flow<u64> {
+        let size = self.module.decls().types.object_size(ty, length);
+        if self.memory.wants_collection(size) {
             self.memory.collect(&self.registers);
         }
-        let object = self.memory.allocate(region, size)?;
+        let object = self.memory.allocate(Region::Heap, size)?;
+        self.place_object(object, ty, length)
+    }
+
+    fn place_object(&mut self, object: u64, ty: TypeId, length: u32) -> Flow<u64> {
+        let types = &self.module.decls().types;
+        self.memory.bytes_mut(object, types.object_size(ty, length))?.fill(0);
         self.memory.put(object, &Memory::type_object(ty).to_le_bytes())?;
         if types[ty].element().is_some() {
             self.memory.put(object + u64::from(crate::ir::layout::LENGTH_OFFSET), &length.to_le_bytes())?;

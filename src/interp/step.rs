@@ -1,9 +1,9 @@
 //! The meaning of each operation and terminator.
 
-use super::memory::{Memory, Region};
+use super::memory::Memory;
 use super::prepare::{Action, Edge, Step};
 use super::{CODE_START, Flow, Interpreter, end, trap};
-use crate::ir::layout::{LENGTH_OFFSET, MAX_ARRAY_LENGTH};
+use crate::ir::layout::{LENGTH_OFFSET, MAX_ARRAY_LENGTH, OBJECT_HEADER};
 use crate::ir::{Callee, Check, Constant, Exit, Fault, FuncId, Handle, Op, Scalar, Selector, TypeId};
 use crate::runtime::{Ending, math};
 
@@ -116,8 +116,11 @@ impl Interpreter<'_> {
             }
             Op::Distance => arg(0).wrapping_sub(arg(1)),
             Op::SizeOf(_) => size,
-            Op::New(ty) => self.new_object(Region::Heap, ty, 0)?,
-            Op::NewArray(ty) => self.new_object(Region::Heap, ty, arg(0) as u32)?,
+            Op::New(ty) => self.new_object(ty, 0)?,
+            Op::NewArray(ty) => self.new_object(ty, arg(0) as u32)?,
+            Op::Place(ty) => self.place_object(arg(0), ty, 0)?,
+            Op::PlaceArray(ty) => self.place_object(arg(0), ty, arg(1) as u32)?,
+            Op::Embedded(_) => arg(0).wrapping_sub(OBJECT_HEADER.into()),
             Op::Length => self.length(arg(0))?,
             Op::TypeOf => self.memory.load(Scalar::Ref, arg(0))?,
             Op::IsInstance(ty) => (arg(0) != 0 && self.is_instance(arg(0), ty)?).into(),

@@ -40,6 +40,22 @@ impl<'a> Builder<'a> {
         self.emit(op, args)[0]
     }
 
+    /// Inserts code before the instruction with this index, but after `caught` and before a guarded instruction.
+    pub fn insert<T>(
+        func: &mut Function,
+        decls: &Declarations,
+        (block, index): (Block, usize),
+        build: impl FnOnce(&mut Builder) -> T,
+    ) -> T {
+        let index = index.min(func.insts(block).len() - usize::from(func.guarded(block).is_some()));
+        let index =
+            index.max(func.insts(block).first().is_some_and(|&first| func[first].op == Op::Caught).into());
+        let rest = func.insts_mut(block).split_off(index);
+        let result = build(&mut Builder::new(func, decls, block));
+        func.insts_mut(block).extend(rest);
+        result
+    }
+
     /// Ends the block.
     pub fn finish(&mut self, terminator: Terminator) {
         *self.func.terminator_mut(self.block) = terminator;
@@ -108,6 +124,29 @@ impl<'a> Builder<'a> {
     /// The address reached from `base` through each field of `path` in turn.
     pub fn field_path(&mut self, base: Value, path: &[FieldId]) -> Value {
         path.iter().fold(base, |address, &field| self.value(Op::Field(field), &[address]))
+    }
+
+    /// The address `bytes` further on.
+    pub fn offset(&mut self, address: Value, bytes: i64) -> Value {
+        if bytes == 0 {
+            return address;
+        }
+        let count = self.int(Type::I64, bytes);
+        self.value(Op::Index(Storage::BYTE), &[address, count])
+    }
+
+    /// Computes `address` again here, from `new` in place of `old`, from which offsets alone lead to it.
+    pub fn rebase(&mut self, mut address: Value, old: Value, new: Value) -> Value {
+        let mut chain = Vec::new();
+        while address != old {
+            let link = self.func.def_inst(address).expect("offsets lead from the old base").clone();
+            address = link.args[0];
+            chain.push(link);
+        }
+        chain.into_iter().rev().fold(new, |base, mut link| {
+            link.args[0] = base;
+            self.value(link.op, &link.args)
+        })
     }
 
     /// A load.

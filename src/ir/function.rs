@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::FxHashMap;
 
 use super::{
-    Block, Clause, FuncId, GlobalId, Handle, Inst, Op, Slot, Storage, StringId, Table, Terminator, Type,
-    TypeId, Value, Values,
+    Block, Callee, Clause, FuncId, GlobalId, Handle, Inst, Op, Slot, Storage, StringId, Table, Terminator,
+    Type, TypeId, Types, Value, Values,
 };
 
 /// A value that needs no instruction, and is available in every block.
@@ -89,6 +89,14 @@ impl InstData {
     /// The values that the instruction defines.
     pub fn results(&self) -> impl ExactSizeIterator<Item = Value> + use<> {
         (self.first_result..self.first_result + self.result_count).map(|index| Value::new(index as usize))
+    }
+
+    /// Turns a dynamic call into a call of `target`.
+    pub fn call_directly(&mut self, target: FuncId) {
+        if self.op == Op::Call(Callee::Indirect) {
+            self.args.remove(0);
+        }
+        self.op = Op::Call(Callee::Direct(target));
     }
 
     /// The first value that the instruction defines.
@@ -334,6 +342,16 @@ impl Function {
     /// The operation and operands that define a value, for matching patterns.
     pub fn expr(&self, value: Value) -> Option<(Op, &[Value])> {
         self.def_inst(value).map(|inst| (inst.op, &inst.args[..]))
+    }
+
+    /// If `address` lies a constant number of bytes from the operand that it is computed from: that, and the bytes.
+    pub fn constant_step(&self, types: &Types, address: Value) -> Option<(Value, i64)> {
+        let (op, args) = self.expr(address)?;
+        let bytes = types.fixed_offset(op).or_else(|| {
+            let ((start, stride), index) = (types.scaling(op)?, self.as_int(args[1])?);
+            index.checked_mul(stride.into())?.checked_add(start.into())
+        })?;
+        Some((args[0], bytes))
     }
 
     /// The constant that a value is, if it is one.

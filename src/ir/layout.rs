@@ -3,7 +3,7 @@
 //! An object is the address of its type, then its fields. An array or string has its length next.
 //! These are CoreCLR's offsets, which the class library's IL relies on.
 
-use super::{Field, FieldId, Packing, Scalar, Storage, TypeId, TypeKind, Types};
+use super::{Field, FieldId, Op, Packing, Scalar, Storage, TypeId, TypeKind, Types};
 
 /// The offset of an object's first field, and of the value in a box.
 pub const OBJECT_HEADER: u32 = 8;
@@ -189,6 +189,26 @@ impl Types {
         round_object(u64::from(self.base_size(ty)) + u64::from(self.stride(ty)) * u64::from(length))
     }
 
+    /// The bytes that an operation adds to its first operand, if that takes no other operand.
+    pub fn fixed_offset(&self, op: Op) -> Option<i64> {
+        match op {
+            Op::Field(field) => Some(self[field].offset.into()),
+            Op::Unbox(_) => Some(OBJECT_HEADER.into()),
+            Op::Embedded(_) => Some(-i64::from(OBJECT_HEADER)),
+            Op::Reinterpret(_) => Some(0),
+            _ => None,
+        }
+    }
+
+    /// For an indexing operation: the offset of item 0, and the size of an item.
+    pub fn scaling(&self, op: Op) -> Option<(u32, u32)> {
+        match op {
+            Op::Element(ty) => Some((self.elements_offset(ty), self.stride(ty))),
+            Op::Index(storage) => Some((0, self.size_of(storage))),
+            _ => None,
+        }
+    }
+
     /// The fields of an instance of a class or array, inherited ones first.
     pub fn instance_fields(&self, ty: TypeId) -> Vec<FieldId> {
         let depth = if self[ty].kind == TypeKind::Class { usize::MAX } else { 1 };
@@ -219,7 +239,7 @@ impl Types {
                 return (leaves.len() <= limit).then_some(());
             }
         };
-        if def.packing == Packing::Explicit
+        if def.packing == Packing::Explicit && def.holds.is_none()
             || def.min_size > 1
             || def.repeat > 1
             || def.size as usize > 16 * limit
@@ -235,7 +255,7 @@ impl Types {
     }
 
     /// Appends the offset of every `ref` in `storage`, which itself lies at `base`.
-    pub(crate) fn reference_offsets(&self, storage: Storage, base: u32, offsets: &mut Vec<u32>) {
+    pub fn reference_offsets(&self, storage: Storage, base: u32, offsets: &mut Vec<u32>) {
         match storage {
             Storage::Scalar(scalar) => offsets.extend((scalar == Scalar::Ref).then_some(base)),
             Storage::Struct(ty) if self[ty].has_references => {

@@ -107,6 +107,13 @@ impl Declarations {
         &self.strings[string.index()]
     }
 
+    /// Declares a private variant of a function, named after it with `suffix`.
+    pub fn declare_variant(&mut self, original: FuncId, suffix: &str) -> FuncId {
+        let wanted = format!("{}{suffix}", self.functions[original].name);
+        let name = super::types::unused_name(&wanted, |name| self.function_named(name).is_some());
+        self.functions.push(FuncDecl { name, is_exported: false, ..self.functions[original].clone() })
+    }
+
     /// The function of that name.
     pub fn function_named(&self, name: &str) -> Option<FuncId> {
         self.functions.iter().find(|(_, decl)| decl.name == name).map(|(id, _)| id)

@@ -50,6 +50,9 @@ pub enum Op {
     Index(Storage),
     /// (box): the address of the value in it.
     Unbox(TypeId),
+    /// (address of a payload, a struct that `holds` a class): a reference through which that class's fields are
+    /// the payload's. It has no header and no identity, and must not be stored in an object or a global.
+    Embedded(TypeId),
     /// (a, b): the bytes from address `b` to address `a`.
     Distance,
     /// (): the size in bytes.
@@ -61,6 +64,10 @@ pub enum Op {
     New(TypeId),
     /// (length): a zeroed array or string.
     NewArray(TypeId),
+    /// (address): as `New`, in the memory at that address, which must outlive the object's use.
+    Place(TypeId),
+    /// (address, length): as `NewArray`, likewise.
+    PlaceArray(TypeId),
     /// (array or string)
     Length,
     /// (object): its type object.
@@ -259,7 +266,8 @@ impl Op {
             Op::Check(Check::Bounds(ty)) => smallvec![ty, ty],
             Op::Select(ty) => smallvec![I32, ty, ty],
             Op::Math(function, ty) => smallvec![ty; function.arity()],
-            Op::Load(_) | Op::VolatileLoad(_) => smallvec![ByRef],
+            Op::Load(_) | Op::VolatileLoad(_) | Op::Embedded(_) | Op::Place(_) => smallvec![ByRef],
+            Op::PlaceArray(_) => smallvec![ByRef, I32],
             Op::Store(scalar) | Op::VolatileStore(scalar) => smallvec![ByRef, scalar.value_type()],
             Op::Copy(_) => smallvec![ByRef, ByRef, I64],
             Op::Zero(_) | Op::Index(_) => smallvec![ByRef, I64],
@@ -294,7 +302,8 @@ impl Op {
             Op::Load(scalar) | Op::VolatileLoad(scalar) => smallvec![scalar.value_type()],
             Op::StackAlloc | Op::Field(_) | Op::Element(_) | Op::Index(_) | Op::Unbox(_) => smallvec![ByRef],
             Op::Distance | Op::Method(_) => smallvec![I64],
-            Op::New(_) | Op::NewArray(_) | Op::TypeOf => smallvec![Ref],
+            Op::New(_) | Op::NewArray(_) | Op::Place(_) | Op::PlaceArray(_) => smallvec![Ref],
+            Op::TypeOf | Op::Embedded(_) => smallvec![Ref],
             Op::Caught => smallvec![Ref, I32],
             Op::Call(Callee::Direct(func)) => decls.functions[func].signature.results[..].into(),
             Op::Call(Callee::Virtual(s) | Callee::Meta(s)) => decls.selectors[s].signature.results[..].into(),
@@ -308,7 +317,20 @@ impl Op {
     pub fn is_pure(self) -> bool {
         self.is_speculatable()
             || matches!(self, Op::Binary(..) | Op::Length | Op::TypeOf | Op::Method(_) | Op::IsInstance(_))
-            || matches!(self, Op::Element(_) | Op::Index(_) | Op::Field(_) | Op::Unbox(_))
+            || self.is_offset()
+    }
+
+    /// Whether the result points into whatever the first operand does.
+    pub fn is_offset(self) -> bool {
+        matches!(
+            self,
+            Op::Field(_)
+                | Op::Element(_)
+                | Op::Index(_)
+                | Op::Unbox(_)
+                | Op::Embedded(_)
+                | Op::Reinterpret(_)
+        )
     }
 
     /// Whether it is pure, and also harmless where the checks before it have not been made.
@@ -336,7 +358,10 @@ impl Op {
 
     /// The type of the object that it makes, if it makes one.
     pub fn allocated_type(self) -> Option<TypeId> {
-        if let Op::New(ty) | Op::NewArray(ty) = self { Some(ty) } else { None }
+        match self {
+            Op::New(ty) | Op::NewArray(ty) | Op::Place(ty) | Op::PlaceArray(ty) => Some(ty),
+            _ => None,
+        }
     }
 
     /// The type whose type object it needs: the one that it makes, or the one that a failed cast reports.
@@ -348,6 +373,7 @@ impl Op {
     pub fn is_removable(self, decls: &Declarations) -> bool {
         match self {
             Op::New(ty) => !decls.types[ty].is_finalizable,
+            Op::Place(_) | Op::PlaceArray(_) => true,
             _ => {
                 self.is_pure() || matches!(self, Op::Load(_) | Op::NewArray(_) | Op::StackAlloc | Op::Caught)
             }

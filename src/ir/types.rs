@@ -204,7 +204,8 @@ pub struct TypeDef {
     pub parent: Option<TypeId>,
     /// The other types that a cast accepts an instance as.
     pub supertypes: Vec<TypeId>,
-    /// For an array of references: the type that `check.store` demands.
+    /// For an array of references: the type that `check.store` demands. For a struct: the class whose fields
+    /// it repeats, as a payload.
     pub holds: Option<TypeId>,
     pub methods: Vec<(Selector, FuncId)>,
     /// Whether type objects are instances of this class.
@@ -318,6 +319,16 @@ impl Types {
         nearest_first.into_iter().rev().collect()
     }
 
+    /// Whether `ty` is a struct that stands for an object of the class that it holds.
+    pub fn is_payload(&self, ty: TypeId) -> bool {
+        self[ty].kind == TypeKind::Struct && self[ty].holds.is_some()
+    }
+
+    /// A name that no type has yet: `wanted`, or that with a number.
+    pub fn unused_name(&self, wanted: &str) -> String {
+        unused_name(wanted, |name| self.iter().any(|(_, def)| def.name == name))
+    }
+
     /// The type of string literals.
     pub fn string_type(&self) -> Option<TypeId> {
         self.iter().find(|(_, def)| def.kind == TypeKind::String).map(|(ty, _)| ty)
@@ -346,4 +357,9 @@ impl Index<FieldId> for Types {
     fn index(&self, field: FieldId) -> &Field {
         &self.fields[field]
     }
+}
+
+pub(super) fn unused_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut names = std::iter::once(wanted.to_owned()).chain((2..).map(|number| format!("{wanted}{number}")));
+    names.find(|name| !is_taken(name)).expect("the numbers are endless")
 }

@@ -211,8 +211,9 @@ impl<'a> Verifier<'a> {
             Op::Math(_, ty) => ty.is_float(),
             Op::Reinterpret(ty) | Op::Check(Check::Null(ty)) => ty.is_pointer(),
             Op::Check(Check::True(fault)) => fault.params().is_empty(),
-            Op::New(ty) => is_struct(ty) || types[ty].kind == TypeKind::Class,
-            Op::NewArray(ty) | Op::Element(ty) => types[ty].element().is_some(),
+            Op::New(ty) | Op::Place(ty) => is_struct(ty) || types[ty].kind == TypeKind::Class,
+            Op::Embedded(ty) => types.is_payload(ty),
+            Op::NewArray(ty) | Op::PlaceArray(ty) | Op::Element(ty) => types[ty].element().is_some(),
             Op::Unbox(ty) => is_struct(ty),
             Op::Call(Callee::Virtual(selector) | Callee::Meta(selector)) => {
                 self.decls.selectors[selector].signature.params.first() == Some(&Type::Ref)

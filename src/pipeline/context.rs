@@ -139,6 +139,11 @@ impl ModuleContext<'_> {
         has_run
     }
 
+    /// Withdraws what earlier runs of this pass remarked, for a pass whose verdicts a later run outdates.
+    pub fn retract_remarks(&mut self) {
+        self.log.remarks.retain(|remark| remark.pass != self.setting.pass);
+    }
+
     /// Whether anybody will read remarks.
     pub fn wants_remarks(&self) -> bool {
         self.setting.wants_remarks

@@ -270,6 +270,7 @@ impl Printer<'_> {
             Op::Element(ty) | Op::Unbox(ty) | Op::New(ty) | Op::NewArray(ty) | Op::IsInstance(ty) => {
                 speller.ty(ty)
             }
+            Op::Place(ty) | Op::PlaceArray(ty) | Op::Embedded(ty) => speller.ty(ty),
             Op::Check(Check::Cast(ty) | Check::Store(Some(ty))) => speller.ty(ty),
             Op::Field(field) => {
                 format!(

@@ -1,0 +1,382 @@
+//! The escape graph of one function.
+
+use rustc_hash::FxHashSet;
+
+use super::Escapes;
+use super::summary::{Origin, Summary, Target};
+use crate::analysis::objects::{Cause, Leak, ObjectGraph, ObjectId, Pointer, Pointers};
+use crate::analysis::{Cfg, LiveRange, Uses};
+use crate::ir::{
+    Block, Callee, Clause, Constant, Declarations, Exit, FuncId, Function, Helper, Inst, Op, Place, Position,
+    Scalar, Slot, Table, Type, Value,
+};
+
+/// Loads from a parameter are told apart this deep, and up to this many in all.
+const MAX_DEPTH: usize = 2;
+const MAX_LOADED: usize = 64;
+const MAX_ROUNDS: usize = 32;
+/// A dynamic call with more targets than this is a call of unknown code.
+const MAX_TARGETS: usize = 48;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Node {
+    Unknown,
+    /// What an allocation makes, or what a call makes and hands over.
+    Made(Inst),
+    Slot(Slot),
+    Param(usize),
+    /// What the caller left in an object at an offset.
+    Loaded(ObjectId, Option<i32>),
+    /// All that the caller left behind an object, at any depth.
+    Beyond(ObjectId),
+}
+
+impl Node {
+    pub fn is_given(self) -> bool {
+        matches!(self, Node::Param(_) | Node::Loaded(..) | Node::Beyond(_))
+    }
+}
+
+/// How long the objects of an allocation, or those that a call hands over, can be reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Until the function ends.
+    Local,
+    /// By the caller, through a result or an argument.
+    Returned,
+    /// For good.
+    Escapes(Leak),
+}
+
+/// The objects that a function makes or is given, and the pointers between them.
+#[derive(Debug)]
+pub struct EscapeGraph<'a> {
+    func: &'a Function,
+    decls: &'a Declarations,
+    values: Table<Value, Pointers>,
+    loaded_count: usize,
+    has_grown: bool,
+    pub(super) objects: ObjectGraph<Node>,
+    /// What the caller can reach afterwards.
+    pub(super) outliving: FxHashSet<ObjectId>,
+    /// Those whose summaries were used.
+    pub(super) callees: FxHashSet<FuncId>,
+}
+
+/// An integer may be an address too, as long as it stays out of memory.
+fn may_point(ty: Type) -> bool {
+    ty.is_pointer() || ty == Type::I64
+}
+
+impl<'a> EscapeGraph<'a> {
+    pub(super) fn solve(func: &'a Function, escapes: &Escapes<'a>) -> Self {
+        let (objects, values) = (ObjectGraph::new(Node::Unknown), func.value_table(Pointers::new()));
+        let (decls, outliving, callees) =
+            (escapes.module.decls(), FxHashSet::default(), FxHashSet::default());
+        let mut graph =
+            Self { func, decls, values, loaded_count: 0, has_grown: false, objects, outliving, callees };
+        for (index, &param) in func.params(func.entry()).iter().enumerate() {
+            if may_point(func.type_of(param)) {
+                graph.values[param].push(Pointer::to(graph.objects.intern(Node::Param(index))));
+            }
+        }
+        let cfg = Cfg::of(func);
+        for round in 1.. {
+            if round == MAX_ROUNDS {
+                // With nothing left to follow, the rounds that remain are few.
+                let all: Vec<Pointer> = graph.objects.objects().map(Pointer::to).collect();
+                graph.objects.leak(&all, Leak::new(Cause::TooComplex, graph.whole()));
+            }
+            cfg.reverse_postorder().iter().for_each(|&block| graph.visit_block(block, escapes));
+            if graph.objects.changed.drain(..).count() == 0 && !std::mem::take(&mut graph.has_grown) {
+                break;
+            }
+        }
+        let given = graph.objects.objects().filter(|&object| graph.objects.kind(object).is_given());
+        graph.outliving =
+            graph.objects.reachable(given.chain(graph.results().map(|(_, result)| result.object)));
+        graph
+    }
+
+    /// The verdict on an allocation, or on what a call hands over. `None` if it makes nothing.
+    pub fn verdict(&self, inst: Inst) -> Option<Verdict> {
+        let object = self.objects.find(Node::Made(inst))?;
+        Some(match self.objects.leak_of(object) {
+            Some(leak) => Verdict::Escapes(leak),
+            None if self.outliving.contains(&object) => Verdict::Returned,
+            None => Verdict::Local,
+        })
+    }
+
+    /// For each of `blocks`: the instructions whose earlier objects may still be needed when it starts.
+    pub fn live_at(&self, blocks: &[Block]) -> Vec<FxHashSet<Inst>> {
+        let (func, uses, mut roots) = (self.func, Uses::of(self.func), vec![Vec::new(); blocks.len()]);
+        for (value, pointers) in self.values.iter().filter(|&(value, _)| !uses.users(value).is_empty()) {
+            let local = pointers.iter().map(|pointer| pointer.object);
+            let local: Vec<_> = local.filter(|&object| !self.objects.has_leaked(object)).collect();
+            if local.iter().all(|object| self.outliving.contains(object)) {
+                continue;
+            }
+            let range = LiveRange::of(func, self.decls, &uses, value);
+            for (&block, roots) in blocks.iter().zip(&mut roots) {
+                if range.is_live_in(block) || func.params(block).contains(&value) {
+                    roots.extend(&local);
+                }
+            }
+        }
+        let made = |object| if let Node::Made(inst) = self.objects.kind(object) { Some(inst) } else { None };
+        roots
+            .into_iter()
+            .map(|roots| self.objects.reachable(roots).into_iter().filter_map(made).collect())
+            .collect()
+    }
+
+    pub(super) fn results(&self) -> impl Iterator<Item = (usize, Pointer)> {
+        let ends = self.func.blocks().iter().map(|&block| self.func.terminator(block));
+        let values = ends.filter(|end| end.exit == Exit::Return).flat_map(|end| end.args.iter().enumerate());
+        values.flat_map(|(index, &value)| self.values[value].iter().map(move |&pointer| (index, pointer)))
+    }
+
+    fn whole(&self) -> Position {
+        Position::new(self.func.id(), Place::Whole)
+    }
+
+    fn pointers(&mut self, value: Value) -> Pointers {
+        if self.values[value].is_empty() {
+            match self.func.as_constant(value) {
+                Some(Constant::Slot(slot)) => {
+                    self.values[value].push(Pointer::to(self.objects.intern(Node::Slot(slot))))
+                }
+                Some(Constant::Bits(Type::ByRef, 1..)) => self.values[value].push(Pointer::UNKNOWN),
+                None | Some(Constant::Bits(..) | Constant::Function(_)) => {}
+                Some(_) => self.values[value].push(Pointer::UNKNOWN),
+            }
+        }
+        self.values[value].clone()
+    }
+
+    /// Returns whether the value's set grew.
+    fn assign(&mut self, value: Value, pointers: &[Pointer]) -> bool {
+        let whole = self.whole();
+        self.objects.join(&mut self.values[value], pointers, whole)
+    }
+
+    fn visit_block(&mut self, block: Block, escapes: &Escapes) {
+        let (func, cfg) = (self.func, Cfg::of(self.func));
+        func.insts(block).iter().for_each(|&inst| self.visit(inst, escapes));
+        let terminator = func.terminator(block);
+        terminator.args.iter().for_each(|&arg| drop(self.pointers(arg)));
+        for edge in &terminator.edges {
+            for (&arg, &param) in edge.args.iter().zip(func.params(edge.block)) {
+                let pointers = self.pointers(arg);
+                // What comes later in the order sees the change in this round.
+                self.has_grown |= self.assign(param, &pointers) && cfg.rank(edge.block) <= cfg.rank(block);
+            }
+        }
+        for (clause, _) in terminator.handlers() {
+            if let Clause::Filter(_, slot) = clause {
+                let slot = Pointer::to(self.objects.intern(Node::Slot(slot)));
+                self.objects.leak(&[slot], Leak::new(Cause::Filter, self.whole()));
+            }
+        }
+    }
+
+    fn visit(&mut self, inst: Inst, escapes: &Escapes) {
+        let (func, types, data) = (self.func, &self.decls.types, &self.func[inst]);
+        let (args, leak) = (&data.args, |cause| Leak::new(cause, data.position));
+        let result: Vec<Pointer> = match data.op {
+            op if op.is_offset() => {
+                // Elements are not told apart.
+                let bytes = types.fixed_offset(op);
+                self.pointers(args[0]).iter().map(|pointer| pointer.moved(bytes)).collect()
+            }
+            Op::New(ty) | Op::NewArray(ty) => {
+                let made = self.made(inst);
+                if types[ty].is_finalizable {
+                    self.objects.leak(&[made], leak(Cause::Finalizable));
+                }
+                vec![made]
+            }
+            Op::Load(scalar) | Op::VolatileLoad(scalar) if scalar.value_type().is_pointer() => {
+                let address = self.pointers(args[0]);
+                self.load(&address)
+            }
+            Op::Store(scalar) | Op::VolatileStore(scalar) => {
+                let (address, value) = (self.pointers(args[0]), self.pointers(args[1]));
+                return match scalar {
+                    Scalar::I64 => self.objects.leak(&value, leak(Cause::Integer)),
+                    _ => self.store(&address, &value, leak(Cause::of_store(func, args[0]))),
+                };
+            }
+            Op::Copy(storage) if types.has_references(storage) => {
+                let (to, from) = (self.pointers(args[0]), self.pointers(args[1]));
+                let leak = leak(Cause::of_store(func, args[0]));
+                match types.leaves(storage, MAX_LOADED).filter(|_| func.as_int(args[2]) == Some(1)) {
+                    Some(leaves) => leaves
+                        .iter()
+                        .filter(|leaf| leaf.scalar.value_type().is_pointer())
+                        .for_each(|leaf| self.copy(&to, &from, Some(leaf.offset.into()), leak)),
+                    None => self.copy(&to, &from, None, leak),
+                }
+                return;
+            }
+            Op::Call(Callee::Helper(helper @ (Helper::ArrayCopy | Helper::Clone))) => {
+                let from = self.pointers(args[0]);
+                if helper == Helper::ArrayCopy {
+                    let to = self.pointers(args[2]);
+                    return self.copy(&to, &from, None, leak(Cause::Stored(None)));
+                }
+                let made = self.made(inst);
+                self.copy(&[made], &from, None, leak(Cause::Stored(None)));
+                vec![made]
+            }
+            Op::Call(Callee::Helper(Helper::IdentityHash)) | Op::Throw | Op::Resume => {
+                let cause = if data.op.can_throw() { Cause::Thrown } else { Cause::IdentityHash };
+                let object = self.pointers(args[0]);
+                return self.objects.leak(&object, leak(cause));
+            }
+            Op::Call(Callee::Helper(_)) | Op::Distance => return,
+            Op::Call(callee) => return self.call(inst, callee, escapes),
+            Op::Caught | Op::StackAlloc | Op::TypeOf | Op::Place(_) | Op::PlaceArray(_) => {
+                vec![Pointer::UNKNOWN]
+            }
+            Op::Select(_) => args[1..].iter().flat_map(|&arg| self.pointers(arg)).collect(),
+            Op::Unary(_, ty) | Op::Binary(_, ty) | Op::Checked(_, ty) | Op::Convert(_, _, ty)
+                if may_point(ty) =>
+            {
+                let operands =
+                    args.iter().flat_map(|&arg| self.pointers(arg)).map(|pointer| pointer.moved(None));
+                operands.chain(ty.is_pointer().then_some(Pointer::UNKNOWN)).collect()
+            }
+            _ => return,
+        };
+        self.assign(data.result(), &result);
+    }
+
+    fn made(&mut self, inst: Inst) -> Pointer {
+        Pointer::to(self.objects.intern(Node::Made(inst)))
+    }
+
+    fn load(&mut self, addresses: &[Pointer]) -> Vec<Pointer> {
+        let mut loaded = Vec::new();
+        for &address in addresses {
+            self.objects.load(address, &mut loaded);
+            if self.objects.kind(address.object).is_given() && !self.objects.has_leaked(address.object) {
+                loaded.push(self.left_by_caller(address));
+            }
+        }
+        loaded
+    }
+
+    fn left_by_caller(&mut self, Pointer { object, offset }: Pointer) -> Pointer {
+        let holder = |&object: &ObjectId| match self.objects.kind(object) {
+            Node::Loaded(holder, _) => Some(holder),
+            _ => None,
+        };
+        let depth = std::iter::successors(Some(object), holder).count();
+        match (self.objects.kind(object), self.objects.find(Node::Loaded(object, offset))) {
+            (Node::Beyond(_), _) => Pointer { object, offset: None },
+            (_, Some(known)) => Pointer::to(known),
+            _ if depth > MAX_DEPTH || self.loaded_count >= MAX_LOADED => {
+                Pointer { object: self.objects.intern(Node::Beyond(object)), offset: None }
+            }
+            _ => {
+                self.loaded_count += 1;
+                Pointer::to(self.objects.intern(Node::Loaded(object, offset)))
+            }
+        }
+    }
+
+    fn store(&mut self, addresses: &[Pointer], values: &[Pointer], leak: Leak) {
+        addresses.iter().for_each(|&address| self.objects.store(address, values, leak));
+    }
+
+    fn copy(&mut self, to: &[Pointer], from: &[Pointer], offset: Option<i64>, leak: Leak) {
+        let [to, from] =
+            [to, from].map(|side| side.iter().map(|pointer| pointer.moved(offset)).collect::<Vec<_>>());
+        let values = self.load(&from);
+        self.store(&to, &values, leak);
+    }
+
+    fn call(&mut self, inst: Inst, callee: Callee, escapes: &Escapes) {
+        let data = &self.func[inst];
+        let skipped = usize::from(callee == Callee::Indirect);
+        let args: Vec<Pointers> = data.args[skipped..].iter().map(|&arg| self.pointers(arg)).collect();
+        let Some(targets) = self.targets(inst, callee, escapes) else {
+            args.iter().for_each(|arg| self.objects.leak(arg, Leak::new(Cause::UnknownCode, data.position)));
+            let results = data.results().filter(|&result| self.func.type_of(result).is_pointer());
+            return results
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|result| _ = self.assign(result, &[Pointer::UNKNOWN]));
+        };
+        for target in targets {
+            self.callees.insert(target);
+            self.replay(inst, target, &escapes.summaries[target], &args);
+        }
+    }
+
+    fn targets(&self, inst: Inst, callee: Callee, escapes: &Escapes) -> Option<Vec<FuncId>> {
+        let data = &self.func[inst];
+        let method = |pointer: &Pointer, selector| match self.objects.kind(pointer.object) {
+            Node::Made(site) => self.decls.types.dispatch(self.func[site].op.allocated_type()?, selector),
+            _ => None,
+        };
+        match callee {
+            Callee::Direct(target) => Some(vec![target]),
+            Callee::Virtual(selector)
+                if let Some(known) =
+                    self.values[data.args[0]].iter().map(|object| method(object, selector)).collect() =>
+            {
+                Some(known)
+            }
+            _ => {
+                let all = escapes.calls.dynamic_targets(self.func, data);
+                (self.decls.entry.is_some() && all.len() <= MAX_TARGETS).then(|| all.to_vec())
+            }
+        }
+    }
+
+    fn replay(&mut self, inst: Inst, callee: FuncId, summary: &Summary, args: &[Pointers]) {
+        let mut found: Vec<Vec<Pointer>> = Vec::new();
+        let at = |found: &[Vec<Pointer>], (index, offset): Target| -> Vec<Pointer> {
+            found[index].iter().map(|pointer| pointer.moved(offset.map(i64::from))).collect()
+        };
+        for &origin in &summary.objects {
+            let mut pointers = match origin {
+                Origin::Unknown => vec![Pointer::UNKNOWN],
+                Origin::Made => vec![self.made(inst)],
+                Origin::Argument(index) => args[index].to_vec(),
+                Origin::Loaded(holder, offset) => self.load(&at(&found, (holder, offset))),
+                Origin::Beyond(holder) => self.beyond(at(&found, (holder, None))),
+            };
+            pointers.sort_unstable();
+            pointers.dedup();
+            found.push(pointers);
+        }
+        let position = self.func[inst].position;
+        for &(index, leak) in &summary.leaks {
+            self.objects.leak(&found[index], Leak { callee: Some(callee), ..leak });
+        }
+        for &(address, value) in &summary.stores {
+            let leak = Leak { callee: Some(callee), ..Leak::new(Cause::Stored(None), position) };
+            self.store(&at(&found, address), &at(&found, value), leak);
+        }
+        for &(index, value) in &summary.results {
+            let result = self.func[inst].results().nth(index).expect("the call has the callee's results");
+            self.assign(result, &at(&found, value));
+        }
+    }
+
+    /// All that one load or more leads to.
+    fn beyond(&mut self, mut frontier: Vec<Pointer>) -> Vec<Pointer> {
+        let (mut all, mut seen) = (Vec::new(), FxHashSet::default());
+        while !frontier.is_empty() {
+            let loaded = self.load(&frontier).into_iter().filter(|pointer| seen.insert(pointer.object));
+            frontier = loaded.map(|pointer| pointer.moved(None)).collect();
+            all.extend(&frontier);
+        }
+        all
+    }
+}

@@ -1,0 +1,496 @@
+//! What each value of the whole module may point to.
+//!
+//! Objects are told apart by where they are made, and their cells by offset; the elements of an array share
+//! theirs. Calls are resolved as the sets grow, so only code that can run adds to them. Order is ignored, and so is null.
+
+use std::collections::VecDeque;
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::objects::{Cause, Leak, ObjectGraph, ObjectId, Pointer, Pointers};
+use super::{CallGraph, Cfg, Instances, User, Uses};
+use crate::ir::{
+    Block, Callee, Clause, Constant, Exit, FieldId, FuncId, Function, GlobalId, Helper, Inst, Module, Op,
+    Place, Position, Scalar, Slot, Storage, Table, Type, TypeId, TypeKind, Value,
+};
+
+/// The sites of one type that are told apart. The rest share one object.
+const MAX_SITES: u32 = 24;
+
+/// What an [`ObjectId`] of [`PointsTo`] stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Object {
+    Unknown,
+    /// The objects of this type that one site makes, by the site's number.
+    Instance(TypeId, u32),
+    Slot(FuncId, Slot),
+    Global(GlobalId),
+    /// A type object.
+    Type(TypeId),
+    Function(FuncId),
+}
+
+/// What is known of a function that can run.
+#[derive(Debug)]
+struct Facts {
+    values: Table<Value, Pointers>,
+    results: Vec<Pointers>,
+    callers: IndexSet<FuncId, FxBuildHasher>,
+}
+
+/// The solution for a module.
+#[derive(Debug)]
+pub struct PointsTo<'a> {
+    module: &'a Module,
+    calls: CallGraph,
+    objects: ObjectGraph<Object>,
+    functions: Table<FuncId, Option<Facts>>,
+    site_counts: FxHashMap<TypeId, u32>,
+    sites: FxHashMap<ObjectId, (FuncId, Inst)>,
+    /// Integers are followed only as the addresses of functions, through these fields.
+    code_fields: FxHashSet<FieldId>,
+    readers: FxHashMap<ObjectId, IndexSet<FuncId, FxBuildHasher>>,
+    work: VecDeque<FuncId>,
+    is_queued: Table<FuncId, bool>,
+}
+
+impl<'a> PointsTo<'a> {
+    /// Solves `module`. Without an entry, other code may call any method and use any global.
+    pub fn of(module: &'a Module) -> Self {
+        let (decls, count) = (module.decls(), module.decls().functions.len());
+        let mut solver = Self {
+            module,
+            calls: CallGraph::of(module, &Instances::of(module)),
+            objects: ObjectGraph::new(Object::Unknown),
+            functions: (0..count).map(|_| None).collect(),
+            site_counts: FxHashMap::default(),
+            sites: FxHashMap::default(),
+            code_fields: code_fields(module),
+            readers: FxHashMap::default(),
+            work: VecDeque::new(),
+            is_queued: Table::filled(count, false),
+        };
+        let mut roots: Vec<FuncId> = module.roots().chain(decls.fault_handlers.values().copied()).collect();
+        if decls.entry.is_none() {
+            roots.extend(solver.calls.dynamically_called());
+        }
+        for &root in &roots {
+            let params = decls.functions[root].signature.params.iter();
+            solver.enter(root, &params.map(|_| Pointers::from([Pointer::UNKNOWN])).collect::<Vec<_>>());
+        }
+        let roots: FxHashSet<FuncId> = roots.into_iter().collect();
+        while let Some(id) = solver.work.pop_front() {
+            solver.is_queued[id] = false;
+            let func = module.function(id).expect("what is called has a body");
+            Cfg::of(func).reverse_postorder().iter().for_each(|&block| solver.visit_block(func, block));
+            if roots.contains(&id) {
+                let results = solver.facts(id).results.concat();
+                solver.objects.leak(&results, Leak::new(Cause::UnknownCode, Position::new(id, Place::Whole)));
+            }
+            for object in std::mem::take(&mut solver.objects.changed) {
+                let readers = solver.readers.get(&object).into_iter().flatten().copied();
+                solver.work.extend(
+                    readers.filter(|&reader| !std::mem::replace(&mut solver.is_queued[reader], true)),
+                );
+            }
+        }
+        solver
+    }
+
+    /// Whether a function can run.
+    pub fn is_reached(&self, func: FuncId) -> bool {
+        self.functions[func].is_some()
+    }
+
+    /// Where a value may point, null aside. In a function that cannot run, nowhere.
+    pub fn pointers(&self, func: FuncId, value: Value) -> &[Pointer] {
+        self.functions[func].as_ref().map_or(&[], |facts| &facts.values[value])
+    }
+
+    /// Every object.
+    pub fn objects(&self) -> impl Iterator<Item = (ObjectId, Object)> {
+        self.objects.objects().map(|id| (id, self.objects.kind(id)))
+    }
+
+    /// What an object stands for.
+    pub fn object(&self, id: ObjectId) -> Object {
+        self.objects.kind(id)
+    }
+
+    /// An instruction that makes an object, if any does.
+    pub fn site_of(&self, id: ObjectId) -> Option<(FuncId, Inst)> {
+        self.sites.get(&id).copied()
+    }
+
+    /// The type of an object, unless it is unknown or not on the heap.
+    pub fn type_of(&self, id: ObjectId) -> Option<TypeId> {
+        match self.object(id) {
+            Object::Instance(ty, _) => Some(ty),
+            Object::Type(_) => self.module.decls().types.metaclass(),
+            _ => None,
+        }
+    }
+
+    /// Why code that is not followed can reach an object, if it can.
+    pub fn leak_of(&self, id: ObjectId) -> Option<Leak> {
+        self.objects.leak_of(id)
+    }
+
+    /// Each pointer that may be stored in an object, with the offset of its cell.
+    pub fn held(&self, id: ObjectId) -> impl Iterator<Item = (Option<i32>, Pointer)> {
+        self.objects.held(id)
+    }
+
+    /// The functions that an instruction may call, in order.
+    pub fn targets(&self, func: &Function, inst: Inst) -> Vec<FuncId> {
+        let mut targets: Vec<FuncId> = match func[inst].op {
+            Op::Call(Callee::Direct(target)) | Op::Init(_, target) => vec![target],
+            Op::Call(Callee::Helper(_)) => Vec::new(),
+            Op::Call(_) => {
+                let choosers = self.pointers(func.id(), func[inst].args[0]).iter();
+                choosers.flat_map(|chooser| self.chosen(func, inst, chooser.object)).collect()
+            }
+            _ => Vec::new(),
+        };
+        targets.sort_unstable();
+        targets.dedup();
+        targets
+    }
+
+    /// The targets of a dynamic call whose first operand is `chooser`.
+    fn chosen(&self, func: &Function, inst: Inst, chooser: ObjectId) -> Vec<FuncId> {
+        let (types, all) = (&self.module.decls().types, || self.calls.dynamic_targets(func, &func[inst]));
+        let target = match (func[inst].op, self.object(chooser)) {
+            (_, Object::Unknown) => return all().to_vec(),
+            (Op::Call(Callee::Indirect), Object::Function(target)) => {
+                all().contains(&target).then_some(target)
+            }
+            (Op::Call(Callee::Meta(selector)), Object::Type(ty)) => types.dispatch(ty, selector),
+            (Op::Call(Callee::Virtual(selector)), _) => {
+                self.type_of(chooser).and_then(|ty| types.dispatch(ty, selector))
+            }
+            _ => None,
+        };
+        target.into_iter().collect()
+    }
+
+    fn facts(&mut self, id: FuncId) -> &mut Facts {
+        self.functions[id].as_mut().expect("the function has been entered")
+    }
+
+    fn enqueue(&mut self, id: FuncId) {
+        if !std::mem::replace(&mut self.is_queued[id], true) {
+            self.work.push_back(id);
+        }
+    }
+
+    fn assign(&mut self, id: FuncId, value: Value, pointers: &[Pointer]) -> bool {
+        let facts = self.functions[id].as_mut().expect("the function has been entered");
+        self.objects.join(&mut facts.values[value], pointers, Position::new(id, Place::Whole))
+    }
+
+    fn enter(&mut self, id: FuncId, args: &[Pointers]) {
+        let func = self.module.function(id).expect("what is called has a body");
+        if self.functions[id].is_none() {
+            let results = vec![Pointers::new(); self.module.decls().functions[id].signature.results.len()];
+            let (values, callers) = (func.value_table(Pointers::new()), IndexSet::default());
+            self.functions[id] = Some(Facts { values, results, callers });
+            self.enqueue(id);
+            func.all_uses().for_each(|value| self.add_constant(func, value));
+        }
+        for (&param, arg) in func.params(func.entry()).iter().zip(args) {
+            if func.type_of(param).is_pointer() && self.assign(id, param, arg) {
+                self.enqueue(id);
+            }
+        }
+    }
+
+    fn add_constant(&mut self, func: &Function, value: Value) {
+        let decls = self.module.decls();
+        let object = match func.as_constant(value) {
+            Some(Constant::Slot(slot)) => Object::Slot(func.id(), slot),
+            Some(Constant::Global(global)) => Object::Global(global),
+            Some(Constant::Type(ty)) => Object::Type(ty),
+            Some(Constant::Function(target)) => Object::Function(target),
+            Some(Constant::String(_)) => {
+                decls.types.string_type().map_or(Object::Unknown, |ty| Object::Instance(ty, 0))
+            }
+            Some(Constant::Bits(Type::ByRef, 1..)) => Object::Unknown,
+            _ => return,
+        };
+        let pointer = Pointer::to(self.objects.intern(object));
+        if let (Object::Global(global), None) = (object, decls.entry) {
+            self.objects
+                .leak(&[pointer], Leak::new(Cause::Global(global), Position::new(func.id(), Place::Whole)));
+        }
+        self.assign(func.id(), value, &[pointer]);
+    }
+
+    fn operand(&mut self, func: &Function, value: Value) -> Pointers {
+        self.facts(func.id()).values[value].clone()
+    }
+
+    /// The functions that an integer may be the address of.
+    fn code_operand(&mut self, func: &Function, value: Value) -> Pointers {
+        let is_followed = match func.expr(value) {
+            Some((Op::Load(_), &[address])) => self.is_code_field(func, address),
+            _ => matches!(func.as_constant(value), Some(Constant::Function(_))),
+        };
+        if !is_followed {
+            self.assign(func.id(), value, &[Pointer::UNKNOWN]);
+        }
+        self.operand(func, value)
+    }
+
+    fn is_code_field(&self, func: &Function, address: Value) -> bool {
+        matches!(func.expr(address), Some((Op::Field(field), _)) if self.code_fields.contains(&field))
+    }
+
+    fn visit_block(&mut self, func: &Function, block: Block) {
+        let (id, terminator) = (func.id(), func.terminator(block));
+        func.insts(block).iter().for_each(|&inst| self.visit(func, inst));
+        for edge in &terminator.edges {
+            let pairs = edge.args.iter().zip(func.params(edge.block));
+            for (&arg, &param) in pairs.filter(|&(&arg, _)| func.type_of(arg).is_pointer()) {
+                let pointers = self.operand(func, arg);
+                if self.assign(id, param, &pointers)
+                    && Cfg::of(func).rank(edge.block) <= Cfg::of(func).rank(block)
+                {
+                    self.enqueue(id);
+                }
+            }
+        }
+        for (clause, _) in terminator.handlers() {
+            if let Clause::Filter(filter, slot) = clause {
+                let slot = Pointer::to(self.objects.intern(Object::Slot(id, slot)));
+                self.objects.leak(&[slot], Leak::new(Cause::Filter, Position::new(id, Place::Whole)));
+                self.enter(filter, &[[Pointer::UNKNOWN].into(), [slot].into()]);
+            }
+        }
+        let results = terminator.args.iter().enumerate().filter(|_| terminator.exit == Exit::Return);
+        for (index, &value) in results.filter(|&(_, &value)| func.type_of(value).is_pointer()) {
+            let facts = self.functions[id].as_mut().expect("the function has been entered");
+            if self.objects.join(
+                &mut facts.results[index],
+                &facts.values[value],
+                Position::new(id, Place::Whole),
+            ) {
+                facts.callers.clone().into_iter().for_each(|caller| self.enqueue(caller));
+            }
+        }
+    }
+
+    fn visit(&mut self, func: &Function, inst: Inst) {
+        let (types, data) = (&self.module.decls().types, &func[inst]);
+        let (args, leak) = (&data.args, |cause| Leak::new(cause, data.position));
+        let result: Vec<Pointer> = match data.op {
+            op if op.is_offset() => self
+                .operand(func, args[0])
+                .iter()
+                .map(|&base| self.offset(func, data.result(), base))
+                .collect(),
+            op if let Some(ty) = op.allocated_type() => {
+                if !self.facts(func.id()).values[data.result()].is_empty() {
+                    return;
+                }
+                let count = self.site_counts.entry(ty).or_default();
+                let number = if types[ty].kind == TypeKind::String { 0 } else { (*count).min(MAX_SITES) };
+                *count += 1;
+                let object = self.objects.intern(Object::Instance(ty, number));
+                self.sites.entry(object).or_insert((func.id(), inst));
+                vec![Pointer::to(object)]
+            }
+            Op::Load(scalar) | Op::VolatileLoad(scalar) if self.is_followed(func, scalar, args[0]) => {
+                let addresses = self.operand(func, args[0]);
+                self.load(func, &addresses, Some(0))
+            }
+            Op::Store(scalar) | Op::VolatileStore(scalar) if self.is_followed(func, scalar, args[0]) => {
+                let addresses = self.operand(func, args[0]);
+                let values = if scalar == Scalar::I64 {
+                    self.code_operand(func, args[1])
+                } else {
+                    self.operand(func, args[1])
+                };
+                return self.store(&addresses, Some(0), &values, leak(Cause::of_store(func, args[0])));
+            }
+            Op::Copy(storage) if types.has_references(storage) => return self.copy(func, inst, storage),
+            Op::Call(Callee::Helper(Helper::ArrayCopy)) => {
+                let (from, to) = (self.operand(func, args[0]), self.operand(func, args[2]));
+                let values = self.load(func, &from, None);
+                return self.store(&to, None, &values, leak(Cause::Stored(None)));
+            }
+            // A copy is one more of the objects that its original stands for.
+            Op::Call(Callee::Helper(Helper::Clone)) => self.operand(func, args[0]).to_vec(),
+            Op::Call(Callee::Helper(_)) => return,
+            Op::Call(_) | Op::Init(..) => return self.call(func, inst),
+            Op::TypeOf => {
+                let objects = self.operand(func, args[0]);
+                let own = objects
+                    .iter()
+                    .map(|object| self.type_of(object.object).map_or(Object::Unknown, Object::Type));
+                own.collect::<Vec<_>>().into_iter().map(|ty| Pointer::to(self.objects.intern(ty))).collect()
+            }
+            Op::Select(ty) if ty.is_pointer() => {
+                args[1..].iter().flat_map(|&arg| self.operand(func, arg)).collect()
+            }
+            Op::Convert(_, from, to) if from.is_pointer() || to.is_pointer() => {
+                let source = self.operand(func, args[0]);
+                self.objects.leak(&source, leak(Cause::Integer));
+                vec![Pointer::UNKNOWN]
+            }
+            Op::Throw | Op::Resume => {
+                let exception = self.operand(func, args[0]);
+                return self.objects.leak(&exception, leak(Cause::Thrown));
+            }
+            Op::Caught | Op::StackAlloc => vec![Pointer::UNKNOWN],
+            _ => return,
+        };
+        self.assign(func.id(), data.result(), &result);
+    }
+
+    fn is_followed(&self, func: &Function, scalar: Scalar, address: Value) -> bool {
+        scalar.value_type().is_pointer() || scalar == Scalar::I64 && self.is_code_field(func, address)
+    }
+
+    /// The offset of an array's first element, and the size of one.
+    fn elements(&self, object: ObjectId) -> Option<(i64, i64)> {
+        let (types, Object::Instance(ty, _)) = (&self.module.decls().types, self.object(object)) else {
+            return None;
+        };
+        types[ty].element().map(|_| (types.elements_offset(ty).into(), types.stride(ty).into()))
+    }
+
+    /// Moves a pointer, and takes a place in any element of an array for that place in the first.
+    fn moved(&self, pointer: Pointer, bytes: Option<i64>) -> Pointer {
+        let pointer = pointer.moved(bytes);
+        match self.elements(pointer.object).zip(pointer.offset.map(i64::from)) {
+            Some(((start, stride), offset)) if offset > start => {
+                pointer.moved(Some((offset - start) / stride * -stride))
+            }
+            _ => pointer,
+        }
+    }
+
+    /// Whether steps of `size` bytes lead from element to element of the object.
+    fn steps_evenly(&self, pointer: Pointer, size: u32) -> bool {
+        self.elements(pointer.object).is_some_and(|(_, stride)| i64::from(size) % stride == 0)
+    }
+
+    fn offset(&self, func: &Function, address: Value, base: Pointer) -> Pointer {
+        let (types, op) = (&self.module.decls().types, func.expr(address).expect("it is an offset").0);
+        let bytes = match types.scaling(op) {
+            Some((start, size)) if self.steps_evenly(base, size) => Some(start.into()),
+            _ => func
+                .constant_step(types, address)
+                .map(|(_, bytes)| bytes)
+                .filter(|&bytes| bytes >= 0 || types.scaling(op).is_none()),
+        };
+        self.moved(base, bytes)
+    }
+
+    fn load(&mut self, func: &Function, addresses: &[Pointer], offset: Option<i64>) -> Vec<Pointer> {
+        let mut loaded = Vec::new();
+        for &address in addresses {
+            if !self.objects.has_leaked(address.object) {
+                self.readers.entry(address.object).or_default().insert(func.id());
+            }
+            self.objects.load(self.moved(address, offset), &mut loaded);
+        }
+        loaded
+    }
+
+    fn store(&mut self, addresses: &[Pointer], offset: Option<i64>, values: &[Pointer], leak: Leak) {
+        addresses.iter().for_each(|&address| self.objects.store(self.moved(address, offset), values, leak));
+    }
+
+    fn copy(&mut self, func: &Function, inst: Inst, storage: Storage) {
+        let (types, args) = (&self.module.decls().types, &func[inst].args);
+        let (to, from) = (self.operand(func, args[0]), self.operand(func, args[1]));
+        let is_regular = func.as_int(args[2]) == Some(1)
+            || to.iter().chain(&from).all(|&pointer| self.steps_evenly(pointer, types.size_of(storage)));
+        let offsets: Vec<Option<i64>> = match types.leaves(storage, 32).filter(|_| is_regular) {
+            Some(leaves) => {
+                let pointers = leaves.iter().filter(|leaf| leaf.scalar.value_type().is_pointer());
+                pointers.map(|leaf| Some(leaf.offset.into())).collect()
+            }
+            None => vec![None],
+        };
+        for offset in offsets {
+            let values = self.load(func, &from, offset);
+            self.store(&to, offset, &values, Leak::new(Cause::of_store(func, args[0]), func[inst].position));
+        }
+    }
+
+    fn call(&mut self, func: &Function, inst: Inst) {
+        let data = &func[inst];
+        let mut args: Vec<Pointers> = data.args.iter().map(|&arg| self.operand(func, arg)).collect();
+        let choosers = match data.op {
+            Op::Call(Callee::Direct(target)) | Op::Init(_, target) => {
+                return self.link(func, inst, target, &args);
+            }
+            Op::Call(Callee::Indirect) => {
+                args.remove(0);
+                self.code_operand(func, data.args[0])
+            }
+            _ => args[0].clone(),
+        };
+        for chooser in choosers {
+            if data.op != Op::Call(Callee::Indirect) {
+                args[0] = [chooser].into();
+            }
+            if chooser.object == ObjectId::UNKNOWN && self.module.decls().entry.is_none() {
+                self.objects.leak(&args.concat(), Leak::new(Cause::UnknownCode, data.position));
+                data.results().for_each(|result| _ = self.assign(func.id(), result, &[Pointer::UNKNOWN]));
+            }
+            self.chosen(func, inst, chooser.object)
+                .into_iter()
+                .for_each(|target| self.link(func, inst, target, &args));
+        }
+    }
+
+    fn link(&mut self, func: &Function, inst: Inst, target: FuncId, args: &[Pointers]) {
+        self.enter(target, args);
+        for (index, result) in
+            func[inst].results().enumerate().filter(|&(_, result)| func.type_of(result).is_pointer())
+        {
+            self.facts(target).callers.insert(func.id());
+            let pointers = self.facts(target).results[index].clone();
+            self.assign(func.id(), result, &pointers);
+        }
+    }
+}
+
+/// The fields of classes that are given a function's address, and whose own address goes only to loads and stores.
+fn code_fields(module: &Module) -> FxHashSet<FieldId> {
+    let types = &module.decls().types;
+    let field_of = |func: &Function, address| match func.expr(address) {
+        Some((Op::Field(field), _)) if types[types[field].owner].kind == TypeKind::Class => Some(field),
+        _ => None,
+    };
+    let mut fields = FxHashSet::default();
+    for (func, inst) in
+        module.functions().flat_map(|func| func.all_insts().map(move |(_, inst)| (func, &func[inst])))
+    {
+        if inst.op == Op::Store(Scalar::I64)
+            && matches!(func.as_constant(inst.args[1]), Some(Constant::Function(_)))
+        {
+            fields.extend(field_of(func, inst.args[0]));
+        }
+    }
+    for func in module.functions() {
+        let addresses = func.all_insts().map(|(_, inst)| &func[inst]);
+        let addresses =
+            addresses.filter(|inst| matches!(inst.op, Op::Field(field) if fields.contains(&field)));
+        let (addresses, uses) = (
+            addresses.map(|inst| inst.result()).collect::<Vec<_>>(),
+            std::cell::LazyCell::new(|| Uses::of(func)),
+        );
+        let is_access = |user: &User| matches!(*user, User::Inst(inst, 0) if matches!(func[inst].op, Op::Load(Scalar::I64) | Op::Store(Scalar::I64)));
+        for address in addresses.into_iter().filter(|&address| !uses.users(address).iter().all(is_access)) {
+            field_of(func, address).map(|field| fields.remove(&field));
+        }
+    }
+    fields
+}
