@@ -11,11 +11,16 @@
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Cfg, Effects, Location, LoopId, Loops, Writes};
-use crate::ir::{Block, Builder, Declarations, Function, Inst, Module, Op, Rewrite, Scalar, Table, Value};
+use crate::ir::{
+    Block, Builder, Declarations, Function, Inst, Module, Op, Packing, Rewrite, Scalar, Storage, Table,
+    TypeKind, Value,
+};
 use crate::pipeline::{ModuleContext, ModulePass, Pass};
 
 /// The oldest entries are dropped beyond this, which keeps the pass linear.
-const MAX_ENTRIES: usize = 48;
+const MAX_ENTRIES: usize = 64;
+/// This many fields of a new object are known to be zero.
+const MAX_ZEROED: usize = 12;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Forward {}
@@ -124,17 +129,39 @@ fn step(builder: &mut Builder, inst: Inst, entries: &mut Vec<Entry>, effects: &E
             });
             Entry { location, scalar, value: data.args[1], is_extended: false }
         }
+        Op::New(ty) => {
+            let (base, types) = (data.result(), &decls.types);
+            for field in types
+                .instance_fields(ty)
+                .into_iter()
+                .take(MAX_ZEROED)
+                .filter(|_| types[ty].kind == TypeKind::Class)
+            {
+                if let (Storage::Scalar(scalar), Packing::Auto) =
+                    (types[field].storage, types[types[field].owner].packing)
+                {
+                    let location = Location::of_field(types, base, field);
+                    let value = builder.int(scalar.value_type(), 0);
+                    remember(entries, Entry { location, scalar, value, is_extended: true });
+                }
+            }
+            return None;
+        }
         _ if writes.is_empty() => return None,
         _ => {
             entries.retain(|entry| !is_changed(entry));
             return None;
         }
     };
+    remember(entries, entry);
+    None
+}
+
+fn remember(entries: &mut Vec<Entry>, entry: Entry) {
     if entries.len() == MAX_ENTRIES {
         entries.remove(0);
     }
     entries.push(entry);
-    None
 }
 
 fn are_distinct_objects(func: &Function, a: Value, b: Value) -> bool {

@@ -7,6 +7,7 @@ mod dead_functions;
 mod devirtualize;
 mod divide;
 mod escape;
+mod factory;
 mod flatten;
 mod fold;
 mod forward;
@@ -49,6 +50,7 @@ pub fn built_in_passes() -> Registry {
         .module::<type_flow::TypeFlow>()
         .module::<escape::Escape>()
         .module::<sroa::Sroa>()
+        .module::<factory::Factory>()
         .module::<flatten::Flatten>()
         .module::<stack_alloc::StackAlloc>()
         .function::<gvn::Gvn>()

@@ -84,6 +84,19 @@ static class Arrays
     public static bool IsValueOfElementType(Array array, object value) => value.GetType() == PerType.ElementOf(array.GetType());
     public static object InternalGetValue(Array array, nint index) => PerType.GetValue(array, index);
     public static void InternalSetValue(Array array, object value, nint index) => PerType.SetValue(array, index, value);
+    public static nint GetFlattenedIndex(Array array, int index) => GetFlattenedIndex(array, new ReadOnlySpan<int>(in index));
+
+    public static nint GetFlattenedIndex(Array array, ReadOnlySpan<int> indices)
+    {
+        nint flat = 0;
+        for (int dimension = 0; dimension < indices.Length; dimension++)
+        {
+            Vm.CheckBounds(indices[dimension], array.GetLength(dimension));
+            flat = flat * array.GetLength(dimension) + indices[dimension];
+        }
+        return flat;
+    }
+
     public static void Clear(Array array) => Clear(array, 0, array?.Length ?? 0);
     public static void Copy(Array from, Array to, int length) => CopyImpl(from, 0, to, 0, length, false);
     public static void Copy(Array from, int fromIndex, Array to, int toIndex, int length) => CopyImpl(from, fromIndex, to, toIndex, length, false);

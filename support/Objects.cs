@@ -1,6 +1,5 @@
 using System;
 using System.Collections.Generic;
-using System.Reflection;
 using System.Runtime.CompilerServices;
 
 namespace Passlab;
@@ -60,44 +59,4 @@ static class Helpers
     public static object GetObjectValue(object value) => value is ValueType && (PerType.FactsOf(value.GetType()) & (Facts.Primitive | Facts.Enum)) == 0 ? Vm.Clone(value) : value;
     public static void RunClassConstructor(RuntimeTypeHandle type) => PerType.Initialize(type.m_type);
     public static object GetUninitializedObject(Type type) => PerType.Allocate(Types.Checked(type));
-}
-
-static class Activation
-{
-    public static T CreateInstance<T>() => Create<T>(false);
-    public static object CreateInstance(Type type, bool nonPublic, bool wrapExceptions) => PerType.Create(Types.Checked(type), nonPublic);
-
-    internal static T Create<T>(bool nonPublic)
-    {
-        if (typeof(T).IsValueType && Vm.ConstructorAccess<T>() == 0)
-            return default;
-        if ((Vm.FactsOf<T>() & Facts.Abstract) != 0 || Vm.ConstructorAccess<T>() == 0 || Vm.ConstructorAccess<T>() == 1 && !nonPublic)
-            throw CannotCreate(Vm.Describe<T>(), Vm.FactsOf<T>(), Vm.ConstructorAccess<T>());
-        try
-        {
-            return Vm.Construct<T>();
-        }
-        catch (Exception exception)
-        {
-            throw new TargetInvocationException(exception);
-        }
-    }
-
-    static Exception CannotCreate(string type, Facts facts, int access)
-    {
-        string reason = (facts & Facts.Interface) != 0 ? "Cannot create an instance of an interface." : (facts & Facts.Abstract) != 0 ? "Cannot create an abstract class." : "No parameterless constructor defined.";
-        return new MissingMethodException(access == 1 && (facts & Facts.Abstract) == 0 ? SR.Format(SR.Arg_NoDefCTor, type) : SR.Format(SR.Activator_CannotCreateInstance, type, reason));
-    }
-
-    internal static object Allocate<T>()
-    {
-        if ((Vm.FactsOf<T>() & Facts.Abstract) != 0)
-            throw new MemberAccessException("Cannot create an abstract class.");
-        if (typeof(T) == typeof(string) || (int)Vm.FactsOf<T>() >> 24 != 0)
-            throw new ArgumentException("Uninitialized Strings cannot be created.");
-        if ((Vm.FactsOf<T>() & Facts.Nullable) != 0)
-            return PerType.Allocate(Vm.ArgumentOf<T>(0));
-        Vm.Initialize<T>();
-        return Vm.Allocate<T>();
-    }
 }

@@ -23,6 +23,9 @@ static class PerType
     public static extern object Create(Type type, bool nonPublic);
     public static extern object Allocate(Type type);
     public static extern void Initialize(Type type);
+    public static extern nint Allocator(Type type);
+    public static extern nint ArrayAllocator(Type type);
+    public static extern nint Constructor<TSignature>(Type type);
 
     public static extern int Rank(Array array);
     public static extern int ElementSize(Array array);
@@ -54,6 +57,8 @@ static class PerType
     static class OfArray<TElement>
     {
         static Type ElementOf(Type type) => typeof(TElement);
+        static unsafe nint ArrayAllocator(Type type) =>
+            Types.get_IsSZArray(type) ? (nint)(delegate*<int, Array>)&FactoryParts.NewArray<TElement> : Otherwise.ArrayAllocator(type);
         static int Rank(Array array) => (int)FactsOf(array.GetType()) >> 24;
         static int ElementSize(Array array) => Unsafe.SizeOf<TElement>();
         static Facts ElementFacts(Array array) => Vm.FactsOf<TElement>();
@@ -104,8 +109,10 @@ static class PerType
     /// The program's own types, and those of the library that it names or creates.
     static class OfMentioned<T>
     {
-        static object Create(Type type, bool nonPublic) => Activation.Create<T>(nonPublic);
-        static object Allocate(Type type) => Activation.Allocate<T>();
+        static object Create(Type type, bool nonPublic) => PerTypeFactories.Create<T>(nonPublic);
+        static object Allocate(Type type) => PerTypeFactories.Allocate<T>();
+        static nint Allocator(Type type) => FactoryParts.Allocator<T>();
+        static nint Constructor<TSignature>(Type type) => FactoryParts.Constructor<T, TSignature>();
         static void Initialize(Type type) => Vm.Initialize<T>();
     }
 
@@ -128,5 +135,8 @@ static class PerType
         static object Create(Type type, bool nonPublic) => throw Types.Unsupported("creating a " + type + ", which the program does not name");
         static object Allocate(Type type) => Create(type, false);
         static void Initialize(Type type) => Create(type, false);
+        static nint Allocator(Type type) => (nint)Create(type, false);
+        static nint Constructor<TSignature>(Type type) => Allocator(type);
+        internal static nint ArrayAllocator(Type type) => throw new ArgumentException(type + " is not an array of one dimension.", "arrayType");
     }
 }

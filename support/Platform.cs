@@ -12,6 +12,19 @@ static class Environments
     public static long get_TickCount64() => Vm.Clock() / 1_000_000;
     public static void FailFast(string message) => Startup.Abort("Process terminated. ", message);
     public static void FailFast(string message, Exception exception) => FailFast(message);
+
+    public static string GetEnvironmentVariableCore(string name)
+    {
+        byte none = 0;
+        for (int index = 0, length; (length = Vm.Variable(index, ref none, 0)) >= 0; index++)
+        {
+            var bytes = new byte[length];
+            string entry = Streams.Decode(bytes, Vm.Variable(index, ref bytes[0], length));
+            if (entry.StartsWith(name + "=", StringComparison.Ordinal))
+                return entry[(name.Length + 1)..];
+        }
+        return null;
+    }
 }
 
 static class Clocks
@@ -21,6 +34,8 @@ static class Clocks
 
 static unsafe class Entropy
 {
+    public static void GetCryptographicallySecureRandomBytes(byte* bytes, int count) => GetRandomBytes(bytes, count);
+
     /// The clock is the only source, so that runs which compare behaviour see the same bytes.
     public static void GetRandomBytes(byte* bytes, int count)
     {

@@ -27,6 +27,7 @@ static class Vm
     public static extern void Write(int stream, ref byte bytes, int count);
     public static extern int Read(ref byte bytes, int capacity);
     public static extern int Argument(int index, ref byte bytes, int capacity);
+    public static extern int Variable(int index, ref byte bytes, int capacity);
     public static extern void Exit(int code);
     public static extern void Refuse(string message);
     public static extern long Clock();
@@ -76,6 +77,8 @@ static class Vm
     /// A zeroed T, on which no constructor has run.
     public static extern T Allocate<T>();
     public static extern T Construct<T>();
+    /// The address of the public constructor with the parameters of an Action, or 0. A value type's takes a box.
+    public static extern nint ConstructorOf<T, TSignature>();
     /// Constructs the generic class, given as a constant, over T, which need not meet its constraints here.
     /// A class named Nullable... gets the type inside T, and one with more parameters gets the caller's.
     public static extern object Instantiate<T>(Type definition);

@@ -212,7 +212,15 @@ impl<'a> NewObject<'a> {
             _ => return None,
         };
         let is_length = bound == self.length() || func.expr(bound) == Some((Op::Length, &[self.object]));
-        (counts && is_length && !loops.contains(id, home) && cfg.sole_incoming(done).is_some())
+        // It may start the next loop.
+        let other_ways_in =
+            cfg.predecessors(done).filter(|&source| !Dominators::of(func).dominates(done, source));
+        (counts
+            && is_length
+            && !loops.contains(id, home)
+            && !loops.contains(id, done)
+            && Dominators::of(func).dominates(header, done)
+            && other_ways_in.count() == 1)
             .then_some(done)
     }
 

@@ -16,6 +16,7 @@ mod splice;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::splice::inline_calls;
 use crate::analysis::Weights;
 use crate::ir::{
     Callee, Constant, Declarations, Exit, FuncId, Function, Inlining, Inst, Module, Op, Table, Value,
@@ -55,7 +56,7 @@ impl ModulePass for Inline {
             let work = |id, cx: &mut Context| {
                 let original = module.function(id).expect("only functions with bodies have levels");
                 let sites = self.choose(original, &costs, cx);
-                let func = (!sites.is_empty()).then(|| splice::inline_calls(original, module, &sites));
+                let func = (!sites.is_empty()).then(|| inline_calls(original, module, &sites));
                 (Cost::of(func.as_ref().unwrap_or(original), cx.decls), func)
             };
             let results = cx.map(module.decls(), level.iter().map(|&id| (id, id)).collect(), work);
@@ -112,7 +113,9 @@ impl Cost {
         let returns = || {
             func.blocks().iter().map(|&block| func.terminator(block)).filter(|end| end.exit == Exit::Return)
         };
-        if decls.functions[func.id()].inlining == Inlining::Never || returns().next().is_none() {
+        if matches!(decls.functions[func.id()].inlining, Inlining::Never | Inlining::Factory)
+            || returns().next().is_none()
+        {
             return None;
         }
         let slots = func.all_uses().filter_map(|value| match func.as_constant(value) {

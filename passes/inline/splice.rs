@@ -10,7 +10,7 @@ use crate::ir::{
 type Handlers = Vec<(Clause, Edge)>;
 
 /// A copy of `original` with `calls` inlined. Blocks keep their source order.
-pub(super) fn inline_calls(original: &Function, module: &Module, calls: &[Inst]) -> Function {
+pub(in crate::passes) fn inline_calls(original: &Function, module: &Module, calls: &[Inst]) -> Function {
     let (mut func, mut results, mut moves) = (original.clone(), Substitution::default(), Vec::new());
     let calls: FxHashSet<Inst> = calls.iter().copied().collect();
     for &first in original

@@ -11,7 +11,7 @@ use rustc_hash::FxBuildHasher;
 use super::{Cfg, LoopId, Loops};
 use crate::ir::{
     Block, Callee, Constant, Declarations, Exit, FieldId, FuncId, Function, GlobalId, Helper, Inst, Module,
-    Op, Packing, Scalar, Slot, Storage, Table, Type, TypeKind, Value,
+    Op, Packing, Scalar, Slot, Storage, Table, Type, TypeKind, Types, Value,
 };
 
 /// A part of memory that overlaps no other.
@@ -36,6 +36,11 @@ pub struct Location {
 }
 
 impl Location {
+    /// The location of a field in an object of a class whose fields do not overlap.
+    pub fn of_field(types: &Types, object: Value, field: FieldId) -> Self {
+        Self { region: Some(Region::Field(field)), base: object, offset: types[field].offset.into() }
+    }
+
     /// The location that `address` points to.
     pub fn of(func: &Function, decls: &Declarations, address: Value) -> Self {
         let (types, mut base, mut offset) = (&decls.types, address, 0i64);

@@ -124,7 +124,7 @@ impl Case {
         let filter = self.filter();
         RemarkRecord::all(&build.log.remarks, &build.module)
             .iter()
-            .filter(|remark| filter.shows(&remark.method))
+            .filter(|remark| filter.shows(&remark.method) || filter.shows(&remark.origin.method))
             .map(ToString::to_string)
             .collect()
     }

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::interp::interpret;
 use crate::ir::Module;
 use crate::pipeline::{Pipeline, Registry};
-use crate::report::{Scores, json, table};
+use crate::report::{AllocationSites, Scores, SiteRecord, json, site_table, table};
 use crate::runtime::{Ending, Settings};
 
 #[derive(Args)]
@@ -31,6 +31,9 @@ pub(super) struct Run {
     /// End the program when its heap would pass this many megabytes [default: half of the machine's memory]
     #[arg(long, value_name = "MB")]
     heap_limit: Option<u32>,
+    /// List the N sites that allocated most. Counting them slows the program, and adds to its score
+    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "10", conflicts_with = "quiet")]
+    allocations: Option<usize>,
     /// Leave out the summary
     #[arg(short, long, conflicts_with = "against")]
     quiet: bool,
@@ -49,6 +52,8 @@ struct Summary {
     allocated_bytes: u64,
     run_seconds: f64,
     compile_seconds: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    allocation_sites: Option<Vec<SiteRecord>>,
 }
 
 impl Run {
@@ -78,6 +83,11 @@ impl Run {
             (Format::Text, [base, this]) => tell(&comparison(base, this)),
             (Format::Text, _) => tell(&summaries[0].line()),
         }
+        if let (Format::Text, Some(Summary { allocation_sites: Some(sites), .. })) =
+            (self.common.format, summaries.last())
+        {
+            tell(&site_table(sites));
+        }
         Ok(code as u8)
     }
 
@@ -95,6 +105,8 @@ impl Run {
         if !is_silent {
             self.common.finish(&module, &driver.log);
         }
+        let sites =
+            self.allocations.map(|limit| (AllocationSites::instrument(&mut module), module.clone(), limit));
         let (compile_time, outcome, scores) = if self.interpret {
             (start.elapsed(), interpret(&module, &settings), None)
         } else {
@@ -114,6 +126,8 @@ impl Run {
             allocated_bytes: outcome.allocated_bytes,
             run_seconds: outcome.time.as_secs_f64(),
             compile_seconds: compile_time.as_secs_f64(),
+            allocation_sites: sites
+                .map(|(sites, module, limit)| sites.largest(&module, &outcome.sites, limit)),
         })
     }
 }

@@ -4,6 +4,7 @@
 //! declarations, and `translate` turns one method's CIL into IR. None of it knows machine code.
 
 mod importer;
+mod lines;
 mod metadata;
 mod sdk;
 mod substitutes;
@@ -39,7 +40,7 @@ impl From<Refusal> for Error {
 /// Compiles a C# file and imports it. `tables` are the user's tables of substitutes.
 pub(crate) fn import_source(path: &Path, tables: &[PathBuf]) -> Result<Module> {
     let sdk = Sdk::find()?;
-    import(&sdk, path, &sdk.compile_file(path, &[])?, tables)
+    import(&sdk, path, &sdk.compile_file(path, &[support::build_public(&sdk)?])?, tables)
 }
 
 /// Imports an assembly, with those that it needs from beside it.
@@ -59,10 +60,13 @@ fn import(sdk: &Sdk, input: &Path, assembly: &Path, tables: &[PathBuf]) -> Resul
         )));
     }
     let support = universe.add_assembly(&support::build(sdk, core)?, true)?;
+    universe.add_assembly(&support::build_public(sdk)?, false)?;
     let program = universe.add_assembly(assembly, false)?;
     let mut substitutes = Substitutes::default();
     substitutes.add_built_in(&mut universe, support)?;
     tables.iter().try_for_each(|table| substitutes.add_file(&mut universe, sdk, table))?;
-    let module = Importer::new(universe, substitutes, support, program).run();
+    let mut pdbs = lines::Pdbs::default();
+    pdbs.compiled = (input != assembly).then(|| (assembly.to_owned(), input.display().to_string()));
+    let module = Importer::new(universe, substitutes, support, program).run(pdbs);
     module.map_err(|Refusal(reason)| Error::new(format!("cannot import {}: {reason}", input.display())))
 }

@@ -52,6 +52,7 @@ fn newest(folder: &Path) -> Option<PathBuf> {
 }
 
 /// The file `name` in the cache, which `make` writes to the path that it is given if it is not there yet.
+/// A PDB beside it is kept too.
 pub(super) fn cached(
     key: blake3::Hash,
     name: &str,
@@ -71,9 +72,13 @@ pub(super) fn cached(
         let scratch = std::fs::create_dir_all(&folder)
             .and_then(|()| tempfile::tempdir_in(&folder))
             .map_err(unwritable)?;
-        make(&scratch.path().join(name))?;
+        let made = scratch.path().join(name);
+        make(&made)?;
+        if made.with_extension("pdb").exists() {
+            std::fs::rename(made.with_extension("pdb"), path.with_extension("pdb")).map_err(unwritable)?;
+        }
         // Renaming is atomic, so another process sees the whole file or none.
-        std::fs::rename(scratch.path().join(name), &path).map_err(unwritable)?;
+        std::fs::rename(made, &path).map_err(unwritable)?;
     }
     Ok(path)
 }
@@ -160,6 +165,7 @@ impl Sdk {
             "-optimize",
             "-unsafe",
             "-deterministic",
+            "-debug:portable",
             "-warn:0",
             "-nullable:annotations",
             "-utf8output",

@@ -23,6 +23,7 @@ pub(super) fn build(sdk: &Sdk, core: &Assembly) -> Result<PathBuf> {
     );
     let public_core = cached(key, "PublicCoreLib.dll", |path| Ok(std::fs::write(path, core.publicized()?)?))?;
     let sources = sources![
+        "Activation.cs",
         "Arrays.cs",
         "Collections.cs",
         "Console.cs",
@@ -44,4 +45,10 @@ pub(super) fn build(sdk: &Sdk, core: &Assembly) -> Result<PathBuf> {
         sources,
         references: vec![public_core],
     })
+}
+
+/// What programs can use of passlab's own.
+pub(super) fn build_public(sdk: &Sdk) -> Result<PathBuf> {
+    let (sources, references) = (sources!["public/Factories.cs"], sdk.reference_assemblies()?);
+    sdk.compile(&Compilation { name: "Passlab.Factories", is_program: false, sources, references })
 }

@@ -11,6 +11,12 @@ impl Interpreter<'_> {
         match helper {
             Helper::Read => return Ok(Some(self.host.read(self.memory.bytes_mut(a, b)?))),
             Helper::Argument => return Ok(Some(self.host.argument(a, self.memory.bytes_mut(b, c)?))),
+            Helper::Variable => return Ok(Some(self.host.variable(a, self.memory.bytes_mut(b, c)?))),
+            Helper::CountObject => {
+                let size =
+                    self.module.decls().types.object_size(self.memory.type_of(b)?, self.length(b)? as u32);
+                self.host.count_object(a, size);
+            }
             Helper::Clock => return Ok(Some(self.host.clock())),
             Helper::AllocatedBytes => {
                 return Ok(Some(self.host.visible_allocation(self.memory.allocated_bytes)));

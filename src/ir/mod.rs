@@ -28,6 +28,7 @@ pub(crate) use handle::handles;
 pub use handle::{
     Block, FieldId, FuncId, GlobalId, Handle, Inst, Selector, Slot, StringId, Table, TypeId, Value,
 };
+pub(crate) use module::SourceLines;
 pub use module::{Declarations, FuncDecl, Global, Inlining, MAX_RESULTS, Module, SelectorDecl, Signature};
 pub use op::{Callee, Check, Fault, Helper, Op, TypeList};
 pub use ssa::SsaBuilder;

@@ -25,6 +25,8 @@ pub enum Inlining {
     Default,
     Never,
     Eager,
+    /// It instantiates one type on behalf of reflection, and is for the `factory` pass to expand.
+    Factory,
 }
 
 /// What callers know of a function.
@@ -80,6 +82,12 @@ impl Global {
     }
 }
 
+/// What a front end knows of the source behind a function's bytecode.
+pub(crate) trait SourceLines: std::fmt::Debug + Send + Sync {
+    /// The file and the line.
+    fn find(&self, func: FuncId, offset: u32) -> Option<(String, u32)>;
+}
+
 /// Everything in a module but the bodies of its functions.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -92,6 +100,7 @@ pub struct Declarations {
     pub fault_handlers: BTreeMap<Fault, FuncId>,
     /// Where the program starts. Its result, if it has one, is the exit code.
     pub entry: Option<FuncId>,
+    pub(crate) lines: Option<Arc<dyn SourceLines>>,
     strings: IndexSet<Arc<[u16]>>,
 }
 

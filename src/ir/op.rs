@@ -206,6 +206,8 @@ pub enum Helper {
     Read,
     /// (index, address, capacity): copies a command-line argument as UTF-8 and gives its length, or -1.
     Argument,
+    /// (index, address, capacity): the same for an environment variable, as `NAME=value`.
+    Variable,
     /// (code)
     Exit,
     /// (message): stops the program because it needs something that passlab lacks.
@@ -214,6 +216,8 @@ pub enum Helper {
     Clock,
     /// (): the bytes allocated so far, in CoreCLR's sizes.
     AllocatedBytes,
+    /// (site, object): adds the object to the site's count, for a profile of allocations.
+    CountObject,
     /// (): collects garbage.
     Collect,
     /// (object)
@@ -238,9 +242,10 @@ impl Helper {
             Helper::PrintString | Helper::Refuse => (&[Ref], &[]),
             Helper::Write => (&[I32, ByRef, I32], &[]),
             Helper::Read => (&[ByRef, I32], &[I32]),
-            Helper::Argument => (&[I32, ByRef, I32], &[I32]),
+            Helper::Argument | Helper::Variable => (&[I32, ByRef, I32], &[I32]),
             Helper::Exit => (&[I32], &[]),
             Helper::Clock | Helper::AllocatedBytes => (&[], &[I64]),
+            Helper::CountObject => (&[I32, Ref], &[]),
             Helper::Collect => (&[], &[]),
             Helper::IdentityHash => (&[Ref], &[I32]),
             Helper::Clone => (&[Ref], &[Ref]),

@@ -1,5 +1,6 @@
 //! What the commands print: scores, listings, remarks and tables.
 
+mod allocations;
 mod listing;
 mod remarks;
 mod scores;
@@ -8,6 +9,7 @@ mod table;
 use serde::Serialize;
 use wildmatch::WildMatch;
 
+pub(crate) use allocations::{AllocationSites, SiteRecord, site_table};
 pub(crate) use listing::listing;
 pub(crate) use remarks::RemarkRecord;
 pub(crate) use scores::Scores;

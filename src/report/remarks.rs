@@ -1,11 +1,48 @@
-//! Remarks, with names in place of handles.
+//! Remarks and positions, with names in place of handles.
 
 use std::fmt;
 
 use serde::Serialize;
 
-use crate::ir::{Module, Place};
+use crate::ir::{Module, Place, Position};
 use crate::pipeline::Remark;
+
+/// Where an instruction was written.
+#[derive(Serialize, PartialEq, Eq, Hash)]
+pub(crate) struct Origin {
+    #[serde(rename = "origin")]
+    pub method: String,
+    file: Option<String>,
+    line: Option<u32>,
+    il_offset: Option<u32>,
+}
+
+impl Origin {
+    pub fn of(module: &Module, Position { function, place }: Position) -> Self {
+        let il_offset = if let Place::Offset(offset) = place { Some(offset) } else { None };
+        let found = module
+            .decls()
+            .lines
+            .as_ref()
+            .zip(il_offset)
+            .and_then(|(lines, offset)| lines.find(function, offset));
+        let (file, line) = found.unzip();
+        let line = if let Place::Line(line) = place { Some(line) } else { line };
+        Self { method: module.name(function).to_owned(), file, line, il_offset }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", self.method)?;
+        match (&self.file, self.line, self.il_offset) {
+            (Some(file), Some(line), _) => write!(f, " {file}:{line}"),
+            (_, Some(line), _) => write!(f, " line {line}"),
+            (_, _, Some(offset)) => write!(f, " IL_{offset:04x}"),
+            _ => Ok(()),
+        }
+    }
+}
 
 #[derive(Serialize, PartialEq, Eq, Hash)]
 pub(crate) struct RemarkRecord {
@@ -13,10 +50,8 @@ pub(crate) struct RemarkRecord {
     pub code: &'static str,
     /// The method that was being compiled.
     pub method: String,
-    /// The method in which the instruction was written.
-    pub origin: String,
-    pub line: Option<u32>,
-    pub il_offset: Option<u32>,
+    #[serde(flatten)]
+    pub origin: Origin,
     pub message: String,
 }
 
@@ -27,9 +62,7 @@ impl RemarkRecord {
             pass: remark.pass,
             code: remark.code,
             method: module.name(remark.function).to_owned(),
-            origin: module.name(remark.position.function).to_owned(),
-            line: if let Place::Line(line) = remark.position.place { Some(line) } else { None },
-            il_offset: if let Place::Offset(offset) = remark.position.place { Some(offset) } else { None },
+            origin: Origin::of(module, remark.position),
             message: remark.message.clone(),
         };
         remarks.iter().map(record).collect::<indexmap::IndexSet<_>>().into_iter().collect()
@@ -39,9 +72,7 @@ impl RemarkRecord {
 impl fmt::Display for RemarkRecord {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}", self.origin)?;
-        self.line.map_or(Ok(()), |line| write!(f, " line {line}"))?;
-        self.il_offset.map_or(Ok(()), |offset| write!(f, " IL_{offset:04x}"))?;
-        if self.origin != self.method {
+        if self.origin.method != self.method {
             write!(f, " (in {})", self.method)?;
         }
         write!(f, ": {}[{}]: {}", self.pass, self.code, self.message)

@@ -1,5 +1,6 @@
 //! What a program sees of the world, and how it ends. The interpreter and native code share this.
 
+use std::collections::BTreeMap;
 use std::io::{Read, Write};
 use std::time::{Duration, Instant};
 
@@ -7,6 +8,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::ir::Fault;
+use crate::ir::layout::counted_size;
 
 /// The frames that a message shows.
 const MAX_CHAIN: usize = 24;
@@ -83,6 +85,8 @@ pub(crate) struct Outcome {
     pub output: Vec<u8>,
     /// In CoreCLR's sizes.
     pub allocated_bytes: u64,
+    /// The objects and bytes that each site has reported.
+    pub sites: BTreeMap<u32, (u64, u64)>,
     pub time: Duration,
 }
 
@@ -91,11 +95,25 @@ pub(crate) struct Host {
     output: Vec<u8>,
     start: Instant,
     clock_readings: u64,
+    sites: BTreeMap<u32, (u64, u64)>,
+}
+
+/// Copies as much of a text as fits, and returns its whole length; without a text, -1 as an `i32`.
+fn hand_over(text: Option<&str>, buffer: &mut [u8]) -> u64 {
+    let Some(text) = text else { return u32::MAX.into() };
+    buffer.iter_mut().zip(text.bytes()).for_each(|(to, byte)| *to = byte);
+    text.len() as u64
 }
 
 impl Host {
     pub fn new(settings: &Settings) -> Self {
-        Self { settings: settings.clone(), output: Vec::new(), start: Instant::now(), clock_readings: 0 }
+        Self {
+            settings: settings.clone(),
+            output: Vec::new(),
+            start: Instant::now(),
+            clock_readings: 0,
+            sites: BTreeMap::new(),
+        }
     }
 
     /// Like .NET, this writes at once, and goes on if nobody is reading any more.
@@ -116,11 +134,22 @@ impl Host {
         if self.settings.captures_output { 0 } else { std::io::stdin().read(buffer).unwrap_or(0) as u64 }
     }
 
-    /// Copies as much of an argument as fits, and returns its whole length, or -1 as an `i32`.
     pub fn argument(&self, index: u64, buffer: &mut [u8]) -> u64 {
-        let Some(argument) = self.settings.args.get(index as usize) else { return u32::MAX.into() };
-        buffer.iter_mut().zip(argument.bytes()).for_each(|(to, byte)| *to = byte);
-        argument.len() as u64
+        hand_over(self.settings.args.get(index as usize).map(String::as_str), buffer)
+    }
+
+    pub fn variable(&self, index: u64, buffer: &mut [u8]) -> u64 {
+        let variable = std::env::vars_os().nth(index as usize);
+        hand_over(
+            variable.map(|(name, value)| format!("{}={}", name.display(), value.display())).as_deref(),
+            buffer,
+        )
+    }
+
+    /// `size` is as it lies in memory.
+    pub fn count_object(&mut self, site: u64, size: u64) {
+        let (objects, bytes) = self.sites.entry(site as u32).or_default();
+        (*objects, *bytes) = (*objects + 1, *bytes + counted_size(size));
     }
 
     pub fn clock(&mut self) -> u64 {
@@ -142,6 +171,7 @@ impl Host {
             ending,
             output: std::mem::take(&mut self.output),
             allocated_bytes,
+            sites: std::mem::take(&mut self.sites),
             time: self.start.elapsed(),
         }
     }

@@ -144,12 +144,21 @@ impl Importer {
         decl.is_library = self.universe.is_library(method.row.assembly);
         decl.inlining = match self.universe.method_definition(body)? {
             _ if !suffix.is_empty() => Inlining::Default,
+            _ if self.is_factory(body) => Inlining::Factory,
             definition if definition.forbids_inlining => Inlining::Never,
             definition if definition.wants_inlining => Inlining::Eager,
             _ => Inlining::Default,
         };
         self.routines.insert(routine, ());
         Ok(self.decls.functions.push(decl))
+    }
+
+    fn is_factory(&self, method: Method) -> bool {
+        method.row.assembly == self.support
+            && self
+                .universe
+                .definition_of(method.owner)
+                .is_some_and(|owner| owner.full_name == "Passlab.PerTypeFactories")
     }
 
     fn limit_instances(&mut self, method: Method) -> Attempt<()> {

@@ -9,6 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 pub(super) use self::functions::{Dispatch, Passing, Routine};
 use self::reach::Reach;
+use super::lines::Pdbs;
 use super::metadata::{Primitive, Token};
 use super::substitutes::Substitutes;
 use super::universe::{AssemblyId, CORE_LIBRARY, Field, Method, Row, Scope, Ty, Tys, Universe};
@@ -96,7 +97,7 @@ impl Importer {
         }
     }
 
-    pub fn run(mut self) -> Attempt<Module> {
+    pub fn run(mut self, mut pdbs: Pdbs) -> Attempt<Module> {
         let (string, metaclass) =
             (self.universe.primitive(Primitive::String)?, self.core_type("System.RuntimeType")?);
         for ty in [string, metaclass] {
@@ -121,6 +122,14 @@ impl Importer {
             self.bodies.insert(id, body);
         }
         self.record_supertypes()?;
+        for (index, routine) in self.routines.keys().enumerate() {
+            if let Routine::Method(Method { row, .. }) | Routine::Filter(Method { row, .. }, _) = *routine
+                && !self.universe.is_library(row.assembly)
+            {
+                pdbs.add(FuncId::new(index), self.universe.path(row.assembly), row.index);
+            }
+        }
+        self.decls.lines = Some(std::sync::Arc::new(pdbs));
         let mut module = Module::new(self.decls);
         self.reach
             .functions

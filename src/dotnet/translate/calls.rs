@@ -199,7 +199,11 @@ impl Translator<'_> {
         if self.importer.decls.types[id].kind != crate::ir::TypeKind::Class {
             return refuse(format!("invalid IL: `{}` cannot be constructed", self.universe().name(ty)));
         }
-        if self.importer.decls.types[id].is_finalizable && !self.is_library {
+        let universe = &self.importer.universe;
+        let is_own = universe
+            .definition_of(ty)
+            .is_some_and(|definition| !universe.is_library(definition.row.assembly));
+        if self.importer.decls.types[id].is_finalizable && is_own {
             self.call_support("Collector", "NoteFinalizable", &[])?;
         }
         self.mention(ty);

@@ -16,6 +16,7 @@ pub(in crate::dotnet) const CORE_LIBRARY: AssemblyId = AssemblyId(0);
 
 pub(super) struct Loaded {
     assembly: &'static Assembly,
+    path: PathBuf,
     is_library: bool,
 }
 
@@ -31,13 +32,17 @@ impl Universe {
         self.assemblies[id.0 as usize].assembly
     }
 
+    pub fn path(&self, id: AssemblyId) -> &Path {
+        &self.assemblies[id.0 as usize].path
+    }
+
     /// Whether an assembly is the framework's or passlab's, rather than the program's.
     pub fn is_library(&self, id: AssemblyId) -> bool {
         self.assemblies[id.0 as usize].is_library
     }
 
     pub fn add_assembly(&mut self, path: &Path, is_library: bool) -> Attempt<AssemblyId> {
-        self.assemblies.push(Loaded { assembly: Assembly::open(path)?, is_library });
+        self.assemblies.push(Loaded { assembly: Assembly::open(path)?, path: path.to_owned(), is_library });
         Ok(AssemblyId(self.assemblies.len() as u32 - 1))
     }
 

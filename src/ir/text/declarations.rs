@@ -206,12 +206,16 @@ impl Parser<'_> {
                 "library" => decl.is_library = true,
                 "noinline" => decl.inlining = Inlining::Never,
                 "inline" => decl.inlining = Inlining::Eager,
+                "factory" => decl.inlining = Inlining::Factory,
                 "refused" => {
                     tokens.at += 1;
                     decl.refusal = Some(String::from_utf16_lossy(&tokens.string()?));
                     continue;
                 }
-                _ => return tokens.expected("`{`, or one of `export`, `inline`, `noinline` and `library`"),
+                _ => {
+                    return tokens
+                        .expected("`{`, or one of `export`, `inline`, `noinline`, `factory` and `library`");
+                }
             }
             tokens.at += 1;
         }

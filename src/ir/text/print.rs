@@ -186,6 +186,7 @@ impl Printer<'_> {
             (decl.is_exported, " export"),
             (decl.inlining == Inlining::Never, " noinline"),
             (decl.inlining == Inlining::Eager, " inline"),
+            (decl.inlining == Inlining::Factory, " factory"),
             (decl.is_library, " library"),
         ];
         out.extend(attributes.iter().filter(|(applies, _)| *applies).map(|(_, word)| *word));

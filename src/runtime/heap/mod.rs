@@ -124,11 +124,18 @@ impl Heap {
     }
 
     /// # Safety
+    /// `object` must be an object.
+    pub unsafe fn size_of(&self, object: u64) -> u64 {
+        // SAFETY: the caller's promise. Every object has room for a length.
+        unsafe { object_size(type_of(self.program, object), read(object + u64::from(LENGTH_OFFSET))) }
+    }
+
+    /// # Safety
     /// `object` must be an object, which `registers` keep alive.
     pub unsafe fn clone_object(&mut self, object: u64, registers: &Registers) -> Option<u64> {
-        // SAFETY: the caller's promise. Every object has room for a length, and the copy's memory is fresh.
+        // SAFETY: the caller's promise, and the copy's memory is fresh.
         unsafe {
-            let size = object_size(type_of(self.program, object), read(object + u64::from(LENGTH_OFFSET)));
+            let size = self.size_of(object);
             let copy = self.find_memory(size, registers)?;
             if size <= MAX_INLINE_SIZE.into() {
                 self.set_inline_run(size, Run { cursor: copy + size, ..self.inline_run(size) });

@@ -43,6 +43,7 @@ impl Translator<'_> {
                     (self.pop_unsigned()?, self.pop_as(Type::ByRef)?, self.importer.storage(ty)?);
                 self.emit(Op::Zero(unit), &[address, count]).map(drop)
             }
+            ("ConstructorOf", &[ty, signature]) => self.constructor_address(ty, signature),
             ("Instantiate", &[argument]) => self.instantiate(argument),
             ("Implements", &[ty]) => {
                 let interface = self.pop_definition(ty)?;
@@ -181,6 +182,27 @@ impl Translator<'_> {
 
     fn default_constructor(&mut self, ty: Ty) -> Attempt<Option<Method>> {
         self.universe().find_method(ty, ".ctor", Some(0))
+    }
+
+    /// Pushes the address of the public constructor whose parameters are the generic arguments of `signature`, or 0.
+    fn constructor_address(&mut self, ty: Ty, signature: Ty) -> Attempt<()> {
+        let universe = self.universe();
+        let (params, constructors) =
+            (universe.items(universe.args(signature)), universe.methods_named(ty, ".ctor"));
+        let mut public = constructors
+            .into_iter()
+            .filter(|(_, definition)| definition.is_public)
+            .map(|(constructor, _)| constructor);
+        let found = public.find(|&constructor| {
+            universe.signature(constructor).is_ok_and(|own| own.params[..] == params[..])
+        });
+        // The runtime makes strings and delegates, which have no constructors to call.
+        let is_plain = universe.kind(ty) != Kind::Delegate && !universe.is_core(ty, "System.String");
+        let function = found
+            .filter(|_| is_plain)
+            .map(|constructor| self.importer.function_on_object(constructor))
+            .transpose()?;
+        self.push_constant(function.map_or(Constant::Bits(Type::I64, 0), Constant::Function))
     }
 
     fn instantiate(&mut self, argument: Ty) -> Attempt<()> {

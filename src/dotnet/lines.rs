@@ -1,0 +1,53 @@
+//! Finds the C# file and line of an instruction, in the portable PDB beside its assembly.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+use symbolic_ppdb::{PortablePdb, PortablePdbCache, PortablePdbCacheConverter};
+
+use crate::ir::{FuncId, SourceLines};
+
+/// PDBs are read only when a line is asked for.
+#[derive(Debug, Default)]
+pub(super) struct Pdbs {
+    /// Each assembly's path, and its table of lines if it has one.
+    tables: Vec<(PathBuf, OnceLock<Option<Vec<u8>>>)>,
+    /// The index of a function's assembly, and its method's row there.
+    methods: FxHashMap<FuncId, (usize, u32)>,
+    /// An assembly that passlab compiled, and the name of its one source file.
+    pub compiled: Option<(PathBuf, String)>,
+}
+
+impl Pdbs {
+    pub fn add(&mut self, func: FuncId, assembly: &Path, row: u32) {
+        let index = self.tables.iter().position(|(known, _)| known == assembly).unwrap_or_else(|| {
+            self.tables.push((assembly.to_owned(), OnceLock::new()));
+            self.tables.len() - 1
+        });
+        self.methods.insert(func, (index, row));
+    }
+}
+
+/// A PDB left from another build would give wrong lines. The assembly's debug directory has the GUID of its own.
+fn read_table(assembly: &Path) -> Option<Vec<u8>> {
+    let bytes = std::fs::read(assembly.with_extension("pdb")).ok()?;
+    let pdb = PortablePdb::parse(&bytes).ok()?;
+    let guid = pdb.pdb_id()?.uuid().to_bytes_le();
+    std::fs::read(assembly).ok()?.windows(guid.len()).find(|&window| window == guid)?;
+    let (mut converter, mut table) = (PortablePdbCacheConverter::new(), Vec::new());
+    converter.process_portable_pdb(&pdb).ok()?;
+    converter.serialize(&mut table).ok().map(|()| table)
+}
+
+impl SourceLines for Pdbs {
+    fn find(&self, func: FuncId, offset: u32) -> Option<(String, u32)> {
+        let &(index, row) = self.methods.get(&func)?;
+        let (assembly, table) = &self.tables[index];
+        let found = PortablePdbCache::parse(table.get_or_init(|| read_table(assembly)).as_ref()?)
+            .ok()?
+            .lookup(row, offset)?;
+        let own_name = self.compiled.as_ref().filter(|(compiled, _)| compiled == assembly);
+        Some((own_name.map_or(found.file_name, |(_, name)| name).to_owned(), found.line))
+    }
+}
