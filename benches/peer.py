@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+FACTORIES = HERE.parent / "support/public/Factories.cs"
 RUNTIME = {"runtimeOptions": {"framework": {"name": "Microsoft.NETCore.App", "version": "10.0.0"}}}
 
 
@@ -35,14 +36,21 @@ def find_dotnet() -> Path:
     sys.exit("there is no .NET in DOTNET_ROOT or on PATH")
 
 
-def compile_with_driver(dotnet: Path, source: Path, folder: Path) -> Path:
-    assembly = folder / "program.dll"
-    shutil.copy(source, folder / "program.cs")
+def compile_csharp(dotnet: Path, assembly: Path, arguments: list[str]) -> None:
     compiler = max(dotnet.glob("sdk/10.*/Roslyn/bincore/csc.dll"))
     references = max(dotnet.glob("packs/Microsoft.NETCore.App.Ref/10.*")).glob("ref/*/*.dll")
-    options = ["-nologo", "-noconfig", "-optimize", "-unsafe", "-warn:0", "-main:Driver", f"-out:{assembly}"]
-    inputs = [*(f"-r:{path}" for path in references), str(folder / "program.cs"), str(HERE / "Driver.cs")]
-    subprocess.run([str(dotnet / "dotnet"), str(compiler), *options, *inputs], check=True)
+    options = ["-nologo", "-noconfig", "-optimize", "-unsafe", "-warn:0", *(f"-r:{path}" for path in references)]
+    command = [str(dotnet / "dotnet"), str(compiler), *options, f"-out:{assembly.name}", *arguments]
+    subprocess.run(command, cwd=assembly.parent, check=True)
+
+
+def compile_with_driver(dotnet: Path, source: Path, folder: Path) -> Path:
+    assembly, factories = folder / "program.dll", folder / "Passlab.Factories.dll"
+    for original, name in [(source, "program"), (HERE / "Driver.cs", "driver"), (FACTORIES, "factories")]:
+        shutil.copy(original, folder / f"{name}.cs")
+    if not factories.exists():
+        compile_csharp(dotnet, factories, ["-target:library", "factories.cs"])
+    compile_csharp(dotnet, assembly, ["-main:Driver", f"-r:{factories.name}", "program.cs", "driver.cs"])
     assembly.with_suffix(".runtimeconfig.json").write_text(json.dumps(RUNTIME))
     return assembly
 
@@ -67,11 +75,11 @@ def main() -> None:
     dotnet, ratios, totals = find_dotnet(), [], [0, 0]
     print("| program | bytes/op | .NET | ns/op | .NET | time ratio | peak MB | .NET |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    folder = tempfile.TemporaryDirectory()
     for source in arguments.programs:
-        with tempfile.TemporaryDirectory() as folder:
-            assembly = str(compile_with_driver(dotnet, source, Path(folder)))
-            own = measure([arguments.passlab, "run", "--quiet", "--config", arguments.config, assembly])
-            peer = measure([str(dotnet / "dotnet"), assembly])
+        assembly = str(compile_with_driver(dotnet, source, Path(folder.name)))
+        own = measure([arguments.passlab, "run", "--quiet", "--config", arguments.config, assembly])
+        peer = measure([str(dotnet / "dotnet"), assembly])
         if own.checksum != peer.checksum:
             sys.exit(f"{source}: the checksum is {own.checksum}, and {peer.checksum} on .NET")
         ratios.append(own.nanoseconds / peer.nanoseconds)

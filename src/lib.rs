@@ -27,4 +27,6 @@ mod score;
 mod suggest;
 
 pub use cli::main;
+#[doc(hidden)]
+pub use emit::blob_heap;
 pub use passes::built_in_passes;

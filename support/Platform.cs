@@ -10,7 +10,13 @@ static class Environments
     public static void set_ExitCode(int code) => Startup.ExitCode = code;
     public static void Exit(int code) => Vm.Exit(code);
     public static long get_TickCount64() => Vm.Clock() / 1_000_000;
-    public static void FailFast(string message) => Startup.Abort("Process terminated. ", message);
+    
+    public static void FailFast(string message)
+    {
+        Startup.Report("Process terminated. ", message);
+        Vm.Exit(Startup.Aborted);
+    }
+
     public static void FailFast(string message, Exception exception) => FailFast(message);
 
     public static string GetEnvironmentVariableCore(string name)
@@ -30,6 +36,18 @@ static class Environments
 static class Clocks
 {
     public static long GetTimestamp() => Vm.Clock();
+}
+
+/// Local time is UTC.
+static class Dates
+{
+    public static DateTime get_UtcNow() => DateTime.UnixEpoch.AddTicks(Vm.Date() / 100);
+    public static DateTime get_Now() => DateTime.SpecifyKind(get_UtcNow(), DateTimeKind.Local);
+}
+
+static class TimeZones
+{
+    public static TimeZoneInfo GetLocalTimeZone(TimeZoneInfo.CachedData cachedData) => TimeZoneInfo.Utc;
 }
 
 static unsafe class Entropy

@@ -5,7 +5,7 @@ namespace Passlab;
 
 static class Startup
 {
-    const int Aborted = 134;
+    internal const int Aborted = 134;
     internal static int ExitCode;
 
     static int Run()
@@ -14,18 +14,17 @@ static class Startup
         {
             return Vm.CallMain();
         }
-        catch (Exception exception) when (Abort("Unhandled exception. ", exception))
+        catch (Exception exception) when (Report("Unhandled exception. ", exception))
         {
             return Aborted;
         }
     }
 
-    /// As a filter, this ends the program before any finally block has run, as .NET does.
+    /// As a filter, this speaks before the finally blocks run, as .NET does.
     [MethodImpl(MethodImplOptions.NoInlining)]
-    internal static bool Abort(string reason, object detail)
+    internal static bool Report(string reason, object detail)
     {
         Streams.Write(Streams.Error, reason + detail + "\n");
-        Vm.Exit(Aborted);
         return true;
     }
 

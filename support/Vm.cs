@@ -31,6 +31,7 @@ static class Vm
     public static extern void Exit(int code);
     public static extern void Refuse(string message);
     public static extern long Clock();
+    public static extern long Date();
     public static extern long AllocatedBytes();
     public static extern void Collect();
     public static extern int IdentityHash(object value);

@@ -16,6 +16,7 @@ use crate::ir::{Constant, Declarations, FieldId, FuncId, Function, GlobalId, Op,
 /// A value that would point to more objects than this, or an object that would hold more, lets the rest leak.
 const MAX_POINTERS: usize = 48;
 const MAX_HELD: usize = 192;
+const MAX_WITNESSES: usize = 4;
 
 /// A set of objects that an analysis does not tell apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -249,7 +250,11 @@ impl<K: Copy + Eq + Hash> ObjectGraph<K> {
         let holder = address.object.node();
         if self.has_leaked(address.object) {
             let inherited = self.graph[holder].leak.map(|own| Leak { is_held: true, ..own });
-            return self.leak(values, inherited.unwrap_or(leak));
+            self.leak(values, inherited.unwrap_or(leak));
+            // A few pointers are kept even so, for remarks to speak of.
+            if inherited.is_none() || self.graph[holder].held >= MAX_WITNESSES {
+                return;
+            }
         }
         for value in values {
             let mut links = self.graph.edges_connecting(holder, value.object.node());

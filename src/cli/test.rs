@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use rayon::prelude::*;
+
 use walkdir::WalkDir;
 
 use super::{BAD_INPUT, FINDING, print};
@@ -38,9 +38,13 @@ impl Test {
             };
             (code, text)
         };
-        let (codes, texts): (Vec<u8>, Vec<String>) = files.par_iter().with_max_len(1).map(run).unzip();
+        let mut codes = Vec::new();
+        for (code, text) in files.iter().map(run) {
+            print(&text)?;
+            codes.push(code);
+        }
         let failed = codes.iter().filter(|&&code| code != 0).count();
-        print(&format!("{}{} passed, {failed} failed\n", texts.concat(), codes.len() - failed))?;
+        print(&format!("{} passed, {failed} failed\n", codes.len() - failed))?;
         Ok(codes.into_iter().max().unwrap_or(0))
     }
 

@@ -17,6 +17,7 @@ impl Interpreter<'_> {
                     self.module.decls().types.object_size(self.memory.type_of(b)?, self.length(b)? as u32);
                 self.host.count_object(a, size);
             }
+            Helper::Date => return Ok(Some(self.host.date())),
             Helper::Clock => return Ok(Some(self.host.clock())),
             Helper::AllocatedBytes => {
                 return Ok(Some(self.host.visible_allocation(self.memory.allocated_bytes)));

@@ -214,6 +214,8 @@ pub enum Helper {
     Refuse,
     /// (): monotonic nanoseconds.
     Clock,
+    /// (): nanoseconds since 1970.
+    Date,
     /// (): the bytes allocated so far, in CoreCLR's sizes.
     AllocatedBytes,
     /// (site, object): adds the object to the site's count, for a profile of allocations.
@@ -244,7 +246,7 @@ impl Helper {
             Helper::Read => (&[ByRef, I32], &[I32]),
             Helper::Argument | Helper::Variable => (&[I32, ByRef, I32], &[I32]),
             Helper::Exit => (&[I32], &[]),
-            Helper::Clock | Helper::AllocatedBytes => (&[], &[I64]),
+            Helper::Clock | Helper::Date | Helper::AllocatedBytes => (&[], &[I64]),
             Helper::CountObject => (&[I32, Ref], &[]),
             Helper::Collect => (&[], &[]),
             Helper::IdentityHash => (&[Ref], &[I32]),

@@ -166,7 +166,8 @@ pub(crate) fn assemble(mnemonic: Mnemonic, operands: &[Operand]) -> Inst {
         .iter()
         .find(fits)
         .unwrap_or_else(|| panic!("no {mnemonic:?} takes {operands:?}"));
-    let mut inst = Instruction::with(code);
+    let mut inst = Instruction::default();
+    inst.set_code(code);
     for ((index, &kind), operand) in (0..).zip(code.op_code().op_kinds()).zip(operands) {
         inst.set_op_kind(index, accept(code, kind, operand).expect("the encoding was chosen to fit"));
         match *operand {

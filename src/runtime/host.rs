@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,8 @@ use crate::ir::layout::counted_size;
 
 /// The frames that a message shows.
 const MAX_CHAIN: usize = 24;
+/// In nanoseconds. Programs take it for granted that the machine has been up for some ticks.
+const UPTIME_AT_START: u64 = 1_000_000_000_000;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Settings {
@@ -154,11 +156,13 @@ impl Host {
 
     pub fn clock(&mut self) -> u64 {
         self.clock_readings += 1;
-        if self.settings.is_repeatable {
-            self.clock_readings
-        } else {
-            self.start.elapsed().as_nanos() as u64 + 1
-        }
+        let elapsed = self.start.elapsed().as_nanos() as u64;
+        UPTIME_AT_START + if self.settings.is_repeatable { self.clock_readings } else { elapsed }
+    }
+
+    pub fn date(&mut self) -> u64 {
+        let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        if self.settings.is_repeatable { self.clock() } else { since_1970 }
     }
 
     /// What the program is told when `bytes` have been allocated.

@@ -172,6 +172,7 @@ unsafe fn run_helper(helper: Helper, registers: &Registers) -> u64 {
                     Helper::Argument => return Some(host.argument(a, slice(b, c))),
                     Helper::Variable => return Some(host.variable(a, slice(b, c))),
                     Helper::CountObject => host.count_object(a, heap.size_of(b)),
+                    Helper::Date => return Some(host.date()),
                     Helper::Clock => return Some(host.clock()),
                     Helper::AllocatedBytes => return Some(host.visible_allocation(heap.allocated_bytes())),
                     Helper::IdentityHash => return Some(heap.hashes.of(a)),

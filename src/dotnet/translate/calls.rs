@@ -15,7 +15,7 @@ impl Translator<'_> {
             Callable::Method(method) => method,
             Callable::OfArray(ty, method) => return self.array_method(ty, method, instruction.is_readonly),
         };
-        self.refuse_simd(method)?;
+        self.refuse_lookalikes(method)?;
         match (&instruction.il, instruction.constrained.map(|token| self.ty(token)).transpose()?) {
             (Il::New(_), _) => self.construct(method),
             (Il::CallVirtual(_), Some(ty)) => self.call_constrained(ty, method),
@@ -32,8 +32,15 @@ impl Translator<'_> {
         }
     }
 
-    /// The library's own uses of vectors fall back to scalar code. A program's would behave unlike .NET's.
-    fn refuse_simd(&mut self, method: Method) -> Attempt<()> {
+    /// The library copes without vectors and stack traces. A program that uses them would behave unlike on .NET.
+    fn refuse_lookalikes(&mut self, method: Method) -> Attempt<()> {
+        let universe = &self.importer.universe;
+        if !self.is_library
+            && universe.is_core(method.owner, "System.Exception")
+            && universe.method_definition(method)?.name == "get_StackTrace"
+        {
+            return refuse("passlab does not support general reflection (`System.Exception:get_StackTrace`)");
+        }
         let is_simd = |name: &str| {
             name.starts_with("System.Runtime.Intrinsics.")
                 || matches!(name, "System.Numerics.Vector" | "System.Numerics.Vector`1")

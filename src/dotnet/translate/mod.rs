@@ -165,7 +165,7 @@ impl<'a> Translator<'a> {
                 refuse("the JIT compiler has to supply it")
             }
             Some(body) => Ok(body.into()),
-            None if !self.is_library && self.universe().method_definition(method)?.is_platform_invoke => {
+            None if self.universe().method_definition(method)?.is_platform_invoke => {
                 refuse("passlab does not support P/Invoke")
             }
             None => refuse("it has no IL, since the .NET runtime or the operating system implements it"),

@@ -239,8 +239,13 @@ impl Parser<'_> {
         }
         if tokens.eat(":") {
             let (span, parent) = (tokens.span(), symbols.ty(tokens)?);
-            if symbols.decls.types[parent].kind != TypeKind::Class {
-                return fail(span, "a parent must be a class; list interfaces after `is`");
+            let is_array = |kind| matches!(kind, TypeKind::Array(_));
+            let kind = symbols.decls.types[parent].kind;
+            if kind != TypeKind::Class && !(is_array(kind) && is_array(def.kind)) {
+                return fail(
+                    span,
+                    "a parent must be a class, or for an array another array; list interfaces after `is`",
+                );
             }
             def.parent = Some(parent);
         }

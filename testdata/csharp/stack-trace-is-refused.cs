@@ -1,0 +1,2 @@
+// stops: get_StackTrace
+System.Console.WriteLine(new System.Exception().StackTrace);
