@@ -97,6 +97,8 @@ static unsafe class Maths
         return Math.CopySign(double.IsInfinity(value) ? 0 : value - *whole, value);
     }
 
+    public static (double Sin, double Cos) SinCos(double angle) => (Math.Sin(angle), Math.Cos(angle));
+
     public static ulong BigMul(ulong a, ulong b, out ulong low)
     {
         low = a * b;
@@ -106,6 +108,8 @@ static unsafe class Maths
 
 static unsafe class SingleMaths
 {
+    public static (float Sin, float Cos) SinCos(float angle) => (MathF.Sin(angle), MathF.Cos(angle));
+
     public static float ModF(float value, float* whole)
     {
         *whole = MathF.Truncate(value);

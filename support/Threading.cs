@@ -1,6 +1,7 @@
 using System;
 using System.Collections.Generic;
 using System.Threading;
+using System.Threading.Tasks;
 
 namespace Passlab;
 
@@ -82,4 +83,13 @@ static class Monitors
 static class ThreadIds
 {
     public static void InitializeForCurrentThread(ref Lock.ThreadId id) => id._id = Lock.ThreadId.t_threadId = 1;
+}
+
+/// Readers and writers keep a completed task, to see whether an async call is under way. No other task can be made.
+static class Tasks
+{
+    static Task completed;
+
+    public static Task get_CompletedTask() => completed ??= Vm.Allocate<Task>();
+    public static bool get_IsCompleted(Task task) => true;
 }

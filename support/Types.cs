@@ -57,6 +57,17 @@ static class Types
         return other == typeof(object) && type != other;
     }
 
+    public static bool IsEnumDefined(Type type, object value)
+    {
+        ArgumentNullException.ThrowIfNull(value);
+        if (value is string name)
+            return Array.IndexOf(Enum.GetNames(type), name) >= 0;
+        Type number = GetEnumUnderlyingType(type), own = value.GetType();
+        if (own != type && own != number)
+            throw new ArgumentException(value is Enum ? SR.Format(SR.Arg_EnumAndObjectMustBeSameType, own, type) : SR.Format(SR.Arg_EnumUnderlyingTypeAndObjectMustBeSameType, own, number));
+        return Enum.GetName(type, value) is not null;
+    }
+
     public static Array GetEnumValues(Type type)
     {
         Array numbers = Enum.GetValuesAsUnderlyingType(type), values = PerType.NewEnumArray(type, numbers.Length);

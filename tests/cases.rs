@@ -5,9 +5,12 @@ use std::process::Command;
 
 fn case(path: &Path) -> datatest_stable::Result<()> {
     let output = Command::new(env!("CARGO_BIN_EXE_passlab")).arg("test").arg(path).output()?;
+    if output.status.success() {
+        return Ok(());
+    }
     // Printed rather than returned, which would escape the diff's line breaks.
     print!("{}{}", String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    if output.status.success() { Ok(()) } else { Err("the case failed".into()) }
+    Err("the case failed".into())
 }
 
 datatest_stable::harness! {

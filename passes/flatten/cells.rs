@@ -41,7 +41,7 @@ pub(super) struct Cells {
     pub allocations: Vec<Site>,
     /// The instructions that touch the cells, or depend on their size.
     pub accesses: BTreeSet<Site>,
-    /// Where remarks go.
+    /// Where a payload is made, which is where remarks go.
     pub home: FuncId,
     pub position: Position,
 }
@@ -88,13 +88,15 @@ impl Cells {
         all
     }
 
-    /// The class of something that an object holds at an offset.
-    fn sample(program: &Program, container: ObjectId, offset: u32) -> Option<TypeId> {
-        let held = program.points_to.held(container).filter(|&(cell, _)| cell == Some(offset as i32));
-        let mut classes = held.filter_map(|(_, held)| {
-            if let Object::Instance(ty, _) = program.points_to.object(held.object) { Some(ty) } else { None }
-        });
-        classes.find(|&ty| program.decls.types[ty].kind == TypeKind::Class)
+    /// An instance of a class that an object holds at an offset.
+    fn sample(program: &Program, container: ObjectId, offset: u32) -> Option<(ObjectId, TypeId)> {
+        let mut held = program.points_to.held(container).filter(|&(cell, _)| cell == Some(offset as i32));
+        held.find_map(|(_, held)| match program.points_to.object(held.object) {
+            Object::Instance(ty, _) if program.decls.types[ty].kind == TypeKind::Class => {
+                Some((held.object, ty))
+            }
+            _ => None,
+        })
     }
 
     fn find(
@@ -104,8 +106,8 @@ impl Cells {
         first: ObjectId,
         containers: BTreeSet<ObjectId>,
     ) -> Option<(Self, Attempt)> {
-        let class = Self::sample(program, first, offset)?;
-        let (home, inst) = program.points_to.site_of(first)?;
+        let (payload, class) = Self::sample(program, first, offset)?;
+        let (home, inst) = program.points_to.site_of(payload)?;
         let (payloads, allocations, accesses) = Default::default();
         let position = program.inst((home, inst)).position;
         let mut cells = Self {

@@ -11,6 +11,8 @@ use crate::ir::Module;
 use crate::pipeline::{Config, Driver, Pipeline, Registry};
 use crate::report::{MethodFilter, RemarkRecord, Scores, diff, ir_text, listing};
 
+const MAX_SHOWN_REMARKS: usize = 8;
+
 pub(crate) enum Verdict {
     Passed,
     Blessed,
@@ -121,10 +123,8 @@ impl Case {
     }
 
     fn remarks(&self, build: &Build) -> Vec<String> {
-        let filter = self.filter();
-        RemarkRecord::all(&build.log.remarks, &build.module)
+        RemarkRecord::shown(&build.log.remarks, &build.module, &self.filter())
             .iter()
-            .filter(|remark| filter.shows(&remark.method) || filter.shows(&remark.origin.method))
             .map(ToString::to_string)
             .collect()
     }
@@ -153,7 +153,11 @@ impl Case {
             .all(Key::Remark)
             .filter(|directive| !remarks.iter().any(|remark| remark.contains(&directive.value)));
         failures.extend(missing.map(|directive| {
-            self.error(directive, format!("no remark says this; there are:\n{}", remarks.join("\n")))
+            let words: Vec<&str> = directive.value.split_whitespace().collect();
+            let mut nearest: Vec<&str> = remarks.iter().map(String::as_str).collect();
+            nearest.sort_by_key(|remark| words.iter().filter(|word| !remark.contains(**word)).count());
+            nearest.truncate(MAX_SHOWN_REMARKS);
+            self.error(directive, format!("no remark says this; the nearest are:\n{}", nearest.join("\n")))
         }));
         Ok(failures)
     }

@@ -70,8 +70,7 @@ impl Opt {
             driver.generate(&module)?;
         }
         self.common.finish(&module, &driver.log);
-        let mut remarks = RemarkRecord::all(&driver.log.remarks, &module);
-        remarks.retain(|remark| filter.shows(&remark.method) || filter.shows(&remark.origin.method));
+        let remarks = RemarkRecord::shown(&driver.log.remarks, &module, &filter);
         let timings = if self.time_passes { by_pass(&driver.timings) } else { Vec::new() };
         let report = Report { ir: ir_text(&module, &filter), remarks, timings };
         if self.common.format == Format::Json {

@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::ir::{Module, Place, Position};
+use super::MethodFilter;
+use crate::ir::{FuncDecl, Module, Place, Position};
 use crate::pipeline::Remark;
 
 /// Where an instruction was written.
@@ -56,8 +57,14 @@ pub(crate) struct RemarkRecord {
 }
 
 impl RemarkRecord {
-    /// The records of `remarks`, each once, although a repeated pass may have said the same again.
-    pub fn all(remarks: &[Remark], module: &Module) -> Vec<Self> {
+    /// The records of the remarks that `filter` shows, each once, although a repeated pass may have said the same
+    /// again. Those that concern only the class library have to be asked for by a pattern.
+    pub fn shown(remarks: &[Remark], module: &Module, filter: &MethodFilter) -> Vec<Self> {
+        let shows = |func| {
+            let decl: &FuncDecl = &module.decls().functions[func];
+            if filter.shows_all() { !decl.is_library } else { filter.shows(&decl.name) }
+        };
+        let shown = remarks.iter().filter(|remark| shows(remark.function) || shows(remark.position.function));
         let record = |remark: &Remark| Self {
             pass: remark.pass,
             code: remark.code,
@@ -65,7 +72,7 @@ impl RemarkRecord {
             origin: Origin::of(module, remark.position),
             message: remark.message.clone(),
         };
-        remarks.iter().map(record).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+        shown.map(record).collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 }
 

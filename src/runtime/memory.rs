@@ -58,10 +58,10 @@ pub(super) unsafe fn write<T: Copy>(address: u64, value: T) {
 /// There must be `count` values at `address`, which nothing else touches while the slice is in use.
 #[inline]
 pub(super) unsafe fn slice<'a, T>(address: u64, count: u64) -> &'a mut [T] {
-    // SAFETY: the caller's promise. An empty range may have any address.
+    // An empty range may have any address.
     if count == 0 {
-        &mut []
-    } else {
-        unsafe { std::slice::from_raw_parts_mut(address as *mut T, count as usize) }
+        return &mut [];
     }
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts_mut(address as *mut T, count as usize) }
 }

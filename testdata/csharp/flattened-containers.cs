@@ -24,6 +24,7 @@ class Tile { public byte Height; }
 static class Program
 {
     static Owner[] owners;
+    static Tile[,] tiles;
 
     static void Main()
     {
@@ -42,7 +43,7 @@ static class Program
         owners[2].Part.Marks[0] = 5;
         Console.WriteLine(owners[0].Part.Marks[0] + owners[1].Part.Weight);
 
-        var tiles = new Tile[2, 3];
+        tiles = new Tile[2, 3];
         tiles[1, 2] = new Tile();
         tiles[1, 2].Height = 200;
         Console.WriteLine(tiles[1, 2].Height + tiles.GetLength(1));

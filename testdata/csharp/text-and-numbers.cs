@@ -6,6 +6,7 @@
 // output: 668 2025-02-28 Fri
 // output: 01:30:30 True True
 // output: True
+// output: False (0, 1) 0
 // output: -1 (1, a, 2.5) 0 0
 // output: 7NAÏVE €€0056N25hww==
 // output: 3 3 31
@@ -28,6 +29,7 @@ static class Program
         Console.WriteLine(new Random(42).Next(1000) + " " + new DateTime(2024, 2, 29).AddYears(1).ToString("yyyy-MM-dd ddd"));
         Console.WriteLine(TimeSpan.FromMinutes(90.5) + " " + (DateTime.UtcNow.Year >= 1970) + " " + (Environment.TickCount != 0));
         Console.WriteLine(Environment.GetEnvironmentVariable("PATH") is not null && Environment.GetEnvironmentVariable("no such") is null);
+        Console.WriteLine(Enum.IsDefined(typeof(Access), (byte)3) + " " + Math.SinCos(0) + " " + new Exception().Data.Count);
         int? missing = null;
         Console.WriteLine((missing + 1 ?? -1) + " " + (1, "a", 2.5) + " " + (int)(missing ?? double.NaN) + " " + (uint)(missing ?? -1e30));
 

@@ -12,6 +12,8 @@ const MAX_FUNCTIONS: usize = 500_000;
 
 type Set<T> = IndexSet<T, FxBuildHasher>;
 
+type Family = (Vec<(Selector, Method)>, Vec<Ty>);
+
 #[derive(Default)]
 pub(super) struct Reach {
     /// In the order in which they were found, which is the order in which they are translated.
@@ -23,7 +25,7 @@ pub(super) struct Reach {
     selectors: FxHashSet<Selector>,
     per_type: Vec<(Selector, Method)>,
     /// By definition: the virtual methods of it that are called, and the allocated types that derive from it.
-    hierarchy: FxHashMap<Row, (Vec<(Selector, Method)>, Vec<Ty>)>,
+    hierarchy: FxHashMap<Row, Family>,
     cast_targets: Set<TypeId>,
 }
 
