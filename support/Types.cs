@@ -57,6 +57,13 @@ static class Types
         return other == typeof(object) && type != other;
     }
 
+    public static string GetEnumName(Type type, object value)
+    {
+        ArgumentNullException.ThrowIfNull(value);
+        GetEnumUnderlyingType(type);
+        return Enum.GetName((RuntimeType)type, Enum.ToUInt64(value));
+    }
+
     public static bool IsEnumDefined(Type type, object value)
     {
         ArgumentNullException.ThrowIfNull(value);

@@ -10,14 +10,14 @@
 //!
 //! Sound: the copy gets fresh values and slots, and whatever throws in it gets the call's handlers after its
 //! own. A callee that allocates on the stack stays a call, as that memory would outlive it.
-//! Ends: the calls inside a copied body wait for the next run of the pass.
+//! Ends: the calls inside a copied body wait for the next run of the pass, and a callee that calls itself stays.
 
 mod splice;
 
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::splice::inline_calls;
-use crate::analysis::Weights;
+use crate::analysis::{Loops, Weights};
 use crate::ir::{
     Callee, Constant, Declarations, Exit, FuncId, Function, Inlining, Inst, Module, Op, Table, Value,
 };
@@ -25,6 +25,8 @@ use crate::pipeline::{Context, ModuleContext, ModulePass, Pass};
 
 /// More bytes of slots than this are not added to a caller's frame, which recursion would multiply.
 const MAX_SLOT_BYTES: u32 = 512;
+/// The weight from which a call gets a larger budget.
+const HOT: f64 = 2.0;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -115,6 +117,7 @@ impl Cost {
         };
         if matches!(decls.functions[func.id()].inlining, Inlining::Never | Inlining::Factory)
             || returns().next().is_none()
+            || direct_callees(func).any(|callee| callee == func.id())
         {
             return None;
         }
@@ -158,13 +161,16 @@ impl Inline {
         let always_throws = func.blocks().iter().all(|&block| {
             func.terminator(block).edges.is_empty() && func.terminator(block).exit != Exit::Return
         });
+        // However many tests stand before a call in a loop, it may be the common path.
+        let loops = Loops::of(func);
+        let is_repeated = |block| loops.innermost(block).is_some() && !weights.is_cold(block);
+        let heat = |block| weights.get(block).max(if is_repeated(block) { HOT } else { 0.0 });
         let mut calls = Vec::new();
         for (block, inst) in func.all_insts() {
             if let Op::Call(Callee::Direct(callee)) = func[inst].op {
                 calls.extend(
-                    costs[callee].map(|cost| {
-                        (if always_throws { 0.0 } else { weights.get(block) }, inst, callee, cost)
-                    }),
+                    costs[callee]
+                        .map(|cost| (if always_throws { 0.0 } else { heat(block) }, inst, callee, cost)),
                 );
             }
         }
@@ -205,6 +211,6 @@ impl Inline {
         let opens_object =
             cost.returns_new_object || args.iter().any(|arg| is_new_object(func, *arg) || is_slot(arg));
         let has_constant = args.iter().any(|&arg| func.as_bits(arg).is_some());
-        2 + 3 * usize::from(weight >= 2.0) + 3 * usize::from(opens_object) + usize::from(has_constant)
+        2 + 3 * usize::from(weight >= HOT) + 3 * usize::from(opens_object) + usize::from(has_constant)
     }
 }

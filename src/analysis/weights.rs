@@ -1,13 +1,21 @@
-//! How often each block runs per entry of its function, by RyuJIT's static heuristics.
+//! How often each block runs per entry of its function.
 //!
-//! A block that does not dominate every return is halved. Each loop around it multiplies it by 8, or by 4
-//! if it dominates none of that loop's back edges. Handlers, and blocks that can only end in
-//! `unreachable` (as those that throw do), are cold: they weigh 0.
+//! Handlers, and blocks that can only end in `unreachable` (as those that throw do), are cold: they weigh 0.
+//! Among the rest, weight flows from the entry. A branch splits it evenly, and a loop's body runs 8 times. What flows
+//! into a loop comes out again, so inlining or inverting a loop leaves the weights of its code as they were.
+//! A terminator that has counts from a profile splits by those instead, which gives exact weights.
 
 use std::sync::Arc;
 
-use super::Loops;
+use super::{LoopId, Loops};
 use crate::ir::{Block, Cfg, Dominators, Exit, Function, Table};
+
+const TURNS: f64 = 8.0;
+/// The odds against leaving a loop at one test, and against passing a loop by.
+const STAYS: f64 = 8.0;
+const ENTERS: f64 = 15.0;
+const LIGHTEST: f64 = 1e-6;
+const HEAVIEST: f64 = 1e30;
 
 /// The weight of each block of a function.
 #[derive(Debug)]
@@ -16,10 +24,12 @@ pub struct Weights(Table<Block, f64>);
 impl Weights {
     /// The weights of `func` as it stands.
     pub fn of(func: &Function) -> Arc<Self> {
-        func.cached(|| Self::compute(func))
+        func.cached(|| Flow::new(func).solve())
     }
 
-    fn compute(func: &Function) -> Self {
+    /// The weights by RyuJIT's rules. A block that does not dominate every return is halved. Each loop around it
+    /// multiplies it by 8, or by 4 if it dominates none of that loop's back edges.
+    pub fn by_dominance(func: &Function) -> Self {
         let (cfg, dominators, loops) = (Cfg::of(func), Dominators::of(func), Loops::of(func));
         let hot = hot_blocks(func, &cfg);
         let blocks = || cfg.reverse_postorder().iter().copied().filter(|&block| hot[block]);
@@ -28,12 +38,11 @@ impl Weights {
         let mut weights = func.block_table(0.0);
         for block in blocks() {
             let always_runs = before_returns.is_none_or(|last| dominators.dominates(block, last));
-            let every_turn = |id| loops[id].latches.iter().any(|&latch| dominators.dominates(block, latch));
-            let scale: f64 = loops
-                .enclosing(block)
-                .map(|id: super::LoopId| if every_turn(id) { 8.0 } else { 4.0 })
-                .product();
-            weights[block] = scale.min(1e30) * if always_runs { 1.0 } else { 0.5 };
+            let every_turn =
+                |id: LoopId| loops[id].latches.iter().any(|&latch| dominators.dominates(block, latch));
+            let scale: f64 =
+                loops.enclosing(block).map(|id| if every_turn(id) { 8.0 } else { 4.0 }).product();
+            weights[block] = scale.min(HEAVIEST) * if always_runs { 1.0 } else { 0.5 };
         }
         Self(weights)
     }
@@ -49,23 +58,130 @@ impl Weights {
     }
 }
 
+/// What one entry of a loop comes to.
+#[derive(Clone, Default)]
+struct Visit {
+    /// How often its header runs.
+    turns: f64,
+    /// The blocks that it is left for, with their shares.
+    exits: Vec<(Block, f64)>,
+}
+
+struct Flow<'a> {
+    func: &'a Function,
+    loops: Arc<Loops>,
+    hot: Table<Block, bool>,
+    /// Per run of the header of the block's loop. For a header: its loop's entries per run of the next header out.
+    mass: Table<Block, f64>,
+    visits: Table<LoopId, Visit>,
+}
+
+impl<'a> Flow<'a> {
+    fn new(func: &'a Function) -> Self {
+        let (loops, hot) = (Loops::of(func), hot_blocks(func, &Cfg::of(func)));
+        Self {
+            func,
+            hot,
+            mass: func.block_table(0.0),
+            visits: loops.iter().map(|_| Visit::default()).collect(),
+            loops,
+        }
+    }
+
+    fn solve(mut self) -> Weights {
+        let (cfg, loops) = (Cfg::of(self.func), self.loops.clone());
+        for (id, current) in loops.iter() {
+            self.visits[id] = self.spread(Some(id), &current.blocks);
+        }
+        self.spread(None, cfg.reverse_postorder());
+        let mut weights = self.func.block_table(0.0);
+        for &block in cfg.reverse_postorder().iter().filter(|&&block| self.hot[block]) {
+            let (around, turns) = match self.headed_by(block) {
+                Some(id) => (loops[id].parent, self.visits[id].turns),
+                None => (loops.innermost(block), 1.0),
+            };
+            let own = if block == self.func.entry() { 1.0 } else { self.mass[block] * turns };
+            weights[block] =
+                (around.map_or(1.0, |id| weights[loops[id].header]) * own).clamp(LIGHTEST, HEAVIEST);
+        }
+        Weights(weights)
+    }
+
+    fn headed_by(&self, block: Block) -> Option<LoopId> {
+        self.loops.innermost(block).filter(|&id| self.loops[id].header == block)
+    }
+
+    /// Sends one run of the first of `blocks` through a loop, or through the function, with inner loops as single steps.
+    fn spread(&mut self, region: Option<LoopId>, blocks: &[Block]) -> Visit {
+        let (cfg, mut exits, mut at_latches) = (Cfg::of(self.func), Vec::new(), 0.0);
+        let mut is_measured = false;
+        for &block in blocks.iter().filter(|&&block| self.hot[block]) {
+            let shares = match self.headed_by(block) {
+                _ if self.loops.innermost(block) == region => self.shares(block),
+                Some(inner) if self.loops[inner].parent == region => self.visits[inner].exits.clone(),
+                _ => continue,
+            };
+            let mass = if block == blocks[0] { 1.0 } else { self.mass[block] };
+            is_measured |= self.func.terminator(block).counts.is_some();
+            at_latches += if shares.iter().any(|&(next, _)| next == blocks[0]) { mass } else { 0.0 };
+            for (next, share) in shares {
+                if region.is_some_and(|id| !self.loops.contains(id, next)) {
+                    exits.push((next, mass * share));
+                } else if cfg.rank(next) > cfg.rank(block) {
+                    self.mass[next] += mass * share;
+                }
+            }
+        }
+        let leaving: f64 = exits.iter().map(|(_, mass)| mass).sum();
+        exits.iter_mut().for_each(|(_, mass)| *mass /= leaving.max(f64::MIN_POSITIVE));
+        let turns =
+            if is_measured && leaving > 0.0 { 1.0 / leaving } else { TURNS / at_latches.clamp(0.5, 1.0) };
+        Visit { turns, exits }
+    }
+
+    /// The hot successors of a block, each with the chance that it is next.
+    fn shares(&self, block: Block) -> Vec<(Block, f64)> {
+        let (terminator, loops) = (self.func.terminator(block), &self.loops);
+        let starts_loop = |next: Block| self.headed_by(next).is_some_and(|id| !loops.contains(id, block));
+        let odds = |edge: usize, next: Block| match (&terminator.counts, self.func.terminator(next)) {
+            (Some(counts), _) => counts[edge] as f64,
+            _ if loops.innermost(block).is_some_and(|id| !loops.contains(id, next)) => 1.0 / STAYS,
+            (_, end) if starts_loop(next) || end.exit == Exit::Jump && starts_loop(end.edges[0].block) => {
+                ENTERS
+            }
+            _ => 1.0,
+        };
+        let taken = successors_taken(self.func, block).filter(|&(_, next)| self.hot[next]);
+        let mut shares: Vec<(Block, f64)> = taken.map(|(edge, next)| (next, odds(edge, next))).collect();
+        let total: f64 = shares.iter().map(|(_, odds)| odds).sum();
+        shares.iter_mut().for_each(|(_, odds)| *odds /= total);
+        shares
+    }
+}
+
+/// The edges that are taken when nothing is thrown; with a profile, those that have been.
+fn successors_taken(func: &Function, block: Block) -> impl Iterator<Item = (usize, Block)> {
+    let terminator = func.terminator(block);
+    terminator.successors().enumerate().filter(move |&(edge, _)| match &terminator.counts {
+        Some(counts) => counts[edge] > 0,
+        None => edge == 0 || !terminator.is_try(),
+    })
+}
+
 fn hot_blocks(func: &Function, cfg: &Cfg) -> Table<Block, bool> {
-    let normal_successors = |block| {
-        let terminator = func.terminator(block);
-        terminator.successors().take(if terminator.is_try() { 1 } else { usize::MAX })
-    };
     let mut doomed = func.block_table(false);
     for &block in cfg.reverse_postorder().iter().rev() {
-        doomed[block] =
-            func.terminator(block).exit != Exit::Return && normal_successors(block).all(|next| doomed[next]);
+        doomed[block] = func.terminator(block).exit != Exit::Return
+            && successors_taken(func, block).all(|(_, next)| doomed[next]);
     }
-    // In a function that always throws, throwing is the usual path.
-    let always_doomed = doomed[func.entry()];
-    let mut hot = func.block_table(false);
-    let mut work = vec![func.entry()];
+    let (mut hot, mut work) = (func.block_table(false), vec![func.entry()]);
     while let Some(block) = work.pop() {
         if !std::mem::replace(&mut hot[block], true) {
-            work.extend(normal_successors(block).filter(|&next| always_doomed || !doomed[next]));
+            // Where every path throws, throwing is the usual path.
+            let is_known = doomed[block] || func.terminator(block).counts.is_some();
+            work.extend(
+                successors_taken(func, block).map(|(_, next)| next).filter(|&next| is_known || !doomed[next]),
+            );
         }
     }
     hot

@@ -69,17 +69,24 @@ pub struct Terminator {
     pub exit: Exit,
     pub args: Values,
     pub edges: SmallVec<[Edge; 2]>,
+    /// From a profile: how often each edge was taken. They are not all 0.
+    pub counts: Option<Arc<[u64]>>,
 }
 
 impl Terminator {
     /// See [`Exit::Jump`].
     pub fn jump(edge: impl Into<Edge>) -> Self {
-        Self { exit: Exit::Jump, args: smallvec![], edges: smallvec![edge.into()] }
+        Self { exit: Exit::Jump, args: smallvec![], edges: smallvec![edge.into()], counts: None }
     }
 
     /// See [`Exit::Branch`].
     pub fn branch(condition: Value, taken: impl Into<Edge>, other: impl Into<Edge>) -> Self {
-        Self { exit: Exit::Branch, args: smallvec![condition], edges: smallvec![taken.into(), other.into()] }
+        Self {
+            exit: Exit::Branch,
+            args: smallvec![condition],
+            edges: smallvec![taken.into(), other.into()],
+            counts: None,
+        }
     }
 
     /// See [`Exit::Switch`].
@@ -88,24 +95,25 @@ impl Terminator {
             exit: Exit::Switch,
             args: smallvec![index],
             edges: cases.into_iter().chain([default]).collect(),
+            counts: None,
         }
     }
 
     /// See [`Exit::Return`].
     pub fn ret(results: &[Value]) -> Self {
-        Self { exit: Exit::Return, args: results.into(), edges: smallvec![] }
+        Self { exit: Exit::Return, args: results.into(), edges: smallvec![], counts: None }
     }
 
     /// See [`Exit::Try`].
     pub fn guard(next: Block, handlers: impl IntoIterator<Item = (Clause, Edge)>) -> Self {
         let (clauses, handlers): (Vec<Clause>, Vec<Edge>) = handlers.into_iter().unzip();
         let edges = std::iter::once(next.into()).chain(handlers).collect();
-        Self { exit: Exit::Try(clauses.into()), args: smallvec![], edges }
+        Self { exit: Exit::Try(clauses.into()), args: smallvec![], edges, counts: None }
     }
 
     /// See [`Exit::Unreachable`].
     pub fn unreachable() -> Self {
-        Self { exit: Exit::Unreachable, args: smallvec![], edges: smallvec![] }
+        Self { exit: Exit::Unreachable, args: smallvec![], edges: smallvec![], counts: None }
     }
 
     /// Whether this guards an instruction.

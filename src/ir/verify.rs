@@ -245,6 +245,11 @@ impl<'a> Verifier<'a> {
             Exit::Unreachable => (&[], edges == 0),
         };
         require(edges_fit, "the terminator has the wrong number of edges")?;
+        let counts_fit = terminator
+            .counts
+            .as_ref()
+            .is_none_or(|counts| counts.len() == edges && counts.iter().any(|&count| count > 0));
+        require(counts_fit, "there has to be a count for each edge, and one that is not 0")?;
         self.types_are(&terminator.args, operands, "the operands")?;
         for edge in &terminator.edges {
             require(self.listed[edge.block], "an edge leads to a removed block")?;

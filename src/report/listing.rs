@@ -47,7 +47,11 @@ fn method_listing(build: &Build, index: usize) -> Result<String> {
                 (hex::encode(&image.code[inst.ip() as usize..][..inst.len()]), String::new());
             formatter.format(inst, &mut text);
             let hit = if *is_hit && *weight > 0.0 { "  jcc hit" } else { "" };
-            let figures = if *weight > 0.0 { format!("; {weight} x {cost:.2}{hit}") } else { String::new() };
+            let figures = if *weight > 0.0 {
+                format!("; {} x {cost:.2}{hit}", (weight * 100.0).round() / 100.0)
+            } else {
+                String::new()
+            };
             let line = format!("  {:04x}  {bytes:<22} {text:<40} {figures}", inst.ip32() - start);
             writeln!(out, "{}", line.trim_end()).expect("writing to a string cannot fail");
         }

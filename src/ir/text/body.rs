@@ -322,6 +322,15 @@ impl BodyParser<'_, '_> {
     }
 
     fn terminator(&mut self) -> Parsed<Terminator> {
+        let mut terminator = self.transfer()?;
+        if self.tokens.line_goes_on() && self.tokens.eat("counts") {
+            self.tokens.expect("(")?;
+            terminator.counts = Some(self.tokens.list(")", Tokens::large_count)?.into());
+        }
+        Ok(terminator)
+    }
+
+    fn transfer(&mut self) -> Parsed<Terminator> {
         Ok(match self.tokens.take(Kind::Word, "a terminator")? {
             "jump" => Terminator::jump(self.edge()?),
             "branch" => match (self.operand(Some(Type::I32))?, <[Edge; 2]>::try_from(self.edges()?)) {

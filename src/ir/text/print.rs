@@ -313,7 +313,11 @@ impl Printer<'_> {
         let terminator = self.func.terminator(block);
         let args = self.operands(&terminator.args);
         let edges: Vec<String> = terminator.edges.iter().map(|edge| self.edge(edge)).collect();
-        match (&terminator.exit, &edges[..]) {
+        let counts = terminator
+            .counts
+            .as_ref()
+            .map(|counts| format!(" counts({})", join(counts.iter().map(u64::to_string))));
+        let transfer = match (&terminator.exit, &edges[..]) {
             (Exit::Jump, _) => format!("jump {}", join(&edges)),
             (Exit::Switch, [cases @ .., default]) => {
                 format!("switch {} else {default}", join([&args].into_iter().chain(cases)))
@@ -327,7 +331,8 @@ impl Printer<'_> {
                 format!("try {}", join(edges.first().cloned().into_iter().chain(handlers)))
             }
             (Exit::Unreachable, _) => "unreachable".into(),
-        }
+        };
+        transfer + &counts.unwrap_or_default()
     }
 
     fn clause(&self, clause: Clause) -> String {

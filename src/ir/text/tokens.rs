@@ -201,6 +201,11 @@ impl<'a> Tokens<'a> {
         u32::try_from(self.integer()?.0).or_else(|_| fail(span, "expected a count that fits in 32 bits"))
     }
 
+    pub fn large_count(&mut self) -> Parsed<u64> {
+        let span = self.span();
+        u64::try_from(self.integer()?.0).or_else(|_| fail(span, "expected a count"))
+    }
+
     /// Items up to `close`, with commas or line ends between them. The opening bracket has been taken.
     pub fn list<T>(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut items = Vec::new();

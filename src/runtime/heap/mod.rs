@@ -23,6 +23,9 @@ const MAX_CELL: u64 = BLOCK_SIZE / 2;
 /// After a collection the heap may grow to this many times the blocks in use, and by at least `MIN_GROWTH` blocks.
 const GROWTH_FACTOR: f64 = 2.5;
 const MIN_GROWTH: usize = (8 << 20) / BLOCK_SIZE as usize;
+/// Marking costs by what is live, so a small heap may grow by this factor instead, up to `MAX_EAGER_GROWTH` blocks.
+const EAGER_FACTOR: f64 = 12.0;
+const MAX_EAGER_GROWTH: usize = 6 * MIN_GROWTH;
 
 /// # Safety
 /// `object` must be an object of `program`.
@@ -217,7 +220,8 @@ impl Heap {
                 self.classes[cell as usize / 8].unswept.push(block);
             }
         }
-        self.threshold = ((occupied * GROWTH_FACTOR) as usize).max(self.blocks.in_use() + MIN_GROWTH);
+        let growth = ((occupied * EAGER_FACTOR) as usize).clamp(MIN_GROWTH, MAX_EAGER_GROWTH);
+        self.threshold = ((occupied * GROWTH_FACTOR) as usize).max(self.blocks.in_use() + growth);
         self.blocks.release_beyond(self.threshold);
     }
 }
