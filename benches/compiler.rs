@@ -1,11 +1,13 @@
 //! Times parts of the compiler: `cargo bench`.
 
 use std::hint::black_box;
+use std::process::Command;
+use std::time::Duration;
 
-use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use passlab::analysis::{Escapes, PointsTo};
-use passlab::blob_heap::BlobHeap;
 use passlab::ir;
+use serde_json::Value;
 
 const EXAMPLE: &str = include_str!("../examples/builder.ir");
 
@@ -25,16 +27,57 @@ fn analyses(criterion: &mut Criterion) {
     group.bench_function("points-to", |bencher| bencher.iter(|| PointsTo::of(black_box(&module))));
 }
 
-fn blob_heap(criterion: &mut Criterion) {
-    let blobs: Vec<String> = (0..10_000).map(|index| format!("constant {}", index / 2)).collect();
-    criterion.bench_function("blob heap/each twice", |bencher| {
-        bencher.iter(|| {
-            let mut heap: BlobHeap = BlobHeap::default();
-            blobs.iter().for_each(|blob| _ = heap.add(blob.as_bytes()));
-            heap
-        })
-    });
+/// The time that `score` reports for some of its stages, summed over `runs`.
+fn stage_time(args: &[&str], stages: &[&str], runs: u64) -> Duration {
+    let run = |_| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_passlab"));
+        let output = command
+            .args(["score", "--time-passes", "--format", "json", "--jobs", "1"])
+            .args(args)
+            .output()
+            .expect("passlab starts");
+        let report: Value = serde_json::from_slice(&output.stderr)
+            .unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)));
+        let timings = report["timings"].as_array().expect("the report has timings").iter();
+        let chosen = timings.filter(|timing| stages.iter().any(|&stage| timing["pass"] == stage));
+        Duration::from_secs_f64(chosen.filter_map(|timing| timing["seconds"].as_f64()).sum())
+    };
+    (0..runs).map(run).sum()
 }
 
-criterion_group!(benches, text_form, analyses, blob_heap);
+/// A function of loops, each with three forward branches, some of which are at the limit of a short jump.
+fn branchy_function(branches: usize) -> String {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut fork = |name: String| {
+        format!("cmp eax, ecx\njl {name}\nfiller {}\n{name}: weight 8\n", [3, 9, 20, 120][random.usize(..4)])
+    };
+    let one_loop = |at| {
+        format!(
+            "top{at}: weight 8\n{}dec edx\njne top{at}\nend{at}:\nfiller 5\n",
+            (0..3).map(|index| fork(format!("b{at}_{index}"))).collect::<String>()
+        )
+    };
+    format!("func large\nfiller 5\n{}ret\n", (0..branches / 4).map(one_loop).collect::<String>())
+}
+
+fn layout(criterion: &mut Criterion) {
+    let (folder, mut group) =
+        (tempfile::tempdir().expect("there is a temporary folder"), criterion.benchmark_group("layout"));
+    group.sample_size(10).sampling_mode(SamplingMode::Flat).measurement_time(Duration::from_secs(2));
+    for branches in [1_000, 10_000, 100_000] {
+        let path = folder.path().join("large.x64");
+        std::fs::write(&path, branchy_function(branches)).expect("the folder is writable");
+        group.throughput(Throughput::Elements(branches as u64));
+        for strategy in ["retry", "cheapest"] {
+            let (path, option) = (path.to_string_lossy(), format!("settle-padding.strategy={strategy}"));
+            let args = [&*path, "-c", "jcc", "--set", &option];
+            let stages = ["loop-align", "jcc-align", "tighten", "settle-padding"];
+            group.bench_function(BenchmarkId::new(strategy, branches), |bencher| {
+                bencher.iter_custom(|runs| stage_time(&args, &stages, runs))
+            });
+        }
+    }
+}
+
+criterion_group!(benches, text_form, analyses, layout);
 criterion_main!(benches);

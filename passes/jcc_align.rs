@@ -40,8 +40,13 @@ impl Pass for JccAlign {
 
 impl MachinePass for JccAlign {
     fn run(&self, func: &mut Function, cx: &mut Context) -> bool {
+        if !cx.has_jcc_erratum() {
+            cx.note("`jcc-align` did nothing, because this CPU does not have the erratum");
+            return false;
+        }
         let mut branches = 0;
-        for block in func.hot.iter_mut().filter(|block| block.weight >= self.min_weight) {
+        for block in func.hot.iter_mut().filter(|block| block.weight > 0.0 && block.weight >= self.min_weight)
+        {
             let size_of =
                 |unit: std::ops::Range<usize>| (unit.start, block.items[unit].iter().map(Item::size).sum());
             let mut units =

@@ -19,6 +19,7 @@ mod licm;
 mod loop_align;
 mod lower;
 mod no_return;
+mod profile;
 mod promote;
 mod regalloc;
 mod settle_padding;
@@ -59,6 +60,7 @@ pub fn built_in_passes() -> Registry {
         .function::<invert_loops::InvertLoops>()
         .module::<licm::Licm>()
         .function::<divide::Divide>()
+        .module::<profile::Profile>()
         .function::<block_order::BlockOrder>()
         .selection::<lower::Lower>()
         .allocation::<regalloc::Regalloc>()

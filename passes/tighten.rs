@@ -35,13 +35,14 @@ pub(super) const RESERVATION_NEEDS: &[Need] = &[
 impl MachinePass for Tighten {
     fn run(&self, func: &mut Function, cx: &mut Context) -> bool {
         let starts = func.label_table(None);
-        let shortened = tighten(&mut func.hot, starts.clone()) + tighten(&mut func.cold, starts);
+        let shortened = shorten_jumps(&mut func.hot, starts.clone()) + shorten_jumps(&mut func.cold, starts);
         cx.count("short_jumps", shortened);
         shortened > 0
     }
 }
 
-fn tighten(section: &mut [Block], mut starts: Table<Label, Option<usize>>) -> usize {
+/// Returns how many are short. `starts` is a table of the function's labels, with nothing in it.
+pub(super) fn shorten_jumps(section: &mut [Block], mut starts: Table<Label, Option<usize>>) -> usize {
     let mut items: Vec<&mut Item> = Vec::new();
     for block in section {
         starts[block.label] = Some(items.len());

@@ -40,6 +40,30 @@ impl Source {
         Error { message: message.into(), place: Some((self.clone(), span)) }
     }
 
+    /// The text of one of `built_in`, which are names with their texts, or else of a file relative to `folder`.
+    pub fn built_in_or_file(
+        kind: &str,
+        name: &str,
+        folder: &Path,
+        built_in: &[(&str, &str)],
+    ) -> Result<Self> {
+        let (path, names) = (folder.join(name), built_in.iter().map(|&(name, _)| name));
+        match built_in.iter().find(|(known, _)| *known == name) {
+            Some((_, text)) => Ok(Self::new(&format!("built-in {name}.toml"), text)),
+            None if path.exists() => Self::read(&path),
+            None => Err(Error::new(format!(
+                "`{}` is neither a file nor a built-in {kind} ({}){}",
+                path.display(),
+                names.clone().collect::<Vec<_>>().join(", "),
+                crate::suggest::did_you_mean(name, names)
+            ))),
+        }
+    }
+
+    pub fn toml<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(&self.text).map_err(|error| self.toml_error(error))
+    }
+
     /// The error of a TOML reader that was given this text.
     pub fn toml_error(&self, error: toml::de::Error) -> Error {
         self.error(error.span().unwrap_or(0..0), error.message())
@@ -63,6 +87,10 @@ impl Error {
 
     pub(crate) fn io(verb: &str, path: &Path, error: std::io::Error) -> Self {
         Self::new(format!("cannot {verb} {}: {error}", path.display()))
+    }
+
+    pub(crate) fn has_place(&self) -> bool {
+        self.place.is_some()
     }
 
     pub(crate) fn message(&self) -> &str {
@@ -90,5 +118,22 @@ impl std::error::Error for Error {}
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         Self::new(error.to_string())
+    }
+}
+
+/// The `format` field of a stored file, which refuses a version after `NEWEST`.
+#[derive(Clone, Copy, Default, serde::Deserialize)]
+#[serde(try_from = "u32")]
+pub(crate) struct Format<const NEWEST: u32>;
+
+impl<const NEWEST: u32> TryFrom<u32> for Format<NEWEST> {
+    type Error = String;
+
+    fn try_from(version: u32) -> Result<Self, String> {
+        if version <= NEWEST {
+            Ok(Self)
+        } else {
+            Err(format!("this is format {version}, and this passlab reads up to format {NEWEST}"))
+        }
     }
 }

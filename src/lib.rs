@@ -17,6 +17,7 @@ mod error;
 mod input;
 mod interp;
 pub mod ir;
+mod listings;
 pub mod machine;
 #[path = "../passes/mod.rs"]
 mod passes;

@@ -14,6 +14,6 @@ fn case(path: &Path) -> datatest_stable::Result<()> {
 }
 
 datatest_stable::harness! {
-    { test = case, root = "testdata", pattern = r"\.(ir|cs)$" },
-    { test = case, root = "examples", pattern = r"\.(ir|cs)$" },
+    { test = case, root = "testdata", pattern = r"\.(ir|cs|x64)$" },
+    { test = case, root = "examples", pattern = r"\.(ir|cs|x64)$" },
 }

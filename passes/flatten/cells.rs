@@ -233,6 +233,12 @@ impl Cells {
         let is_special = |ty: TypeId| types[ty].packing == Packing::Explicit || types[ty].min_size > 0;
         let owners = self.containers.iter().filter_map(|&container| points_to.type_of(container));
         let has_special = owners.chain([self.class]).any(|ty| types.lineage(ty).any(is_special));
-        if has_special || types[self.class].is_finalizable { Err(Obstacle::Special) } else { Ok(()) }
+        let is_fixed = types[self.class].is_fixed
+            || matches!(self.container, Container::Field(field) if types[types[field].owner].is_fixed);
+        if has_special || is_fixed || types[self.class].is_finalizable {
+            Err(Obstacle::Special)
+        } else {
+            Ok(())
+        }
     }
 }

@@ -53,7 +53,9 @@ impl Obstacle {
                 return format!("what it holds escapes: {}", leak.describe(decls));
             }
             Obstacle::Polymorphic => return "it may hold objects of more than one class".into(),
-            Obstacle::Special => return "the class is finalizable, or has an explicit layout".into(),
+            Obstacle::Special => {
+                return "the class is finalizable, or has a layout that is explicit or fixed".into();
+            }
             Obstacle::Recursive => return "its own class is a payload".into(),
             Obstacle::TooLarge(size, limit) => {
                 return format!("a payload has {size} bytes, and the limit is {limit}");

@@ -115,7 +115,9 @@ impl Cost {
         let returns = || {
             func.blocks().iter().map(|&block| func.terminator(block)).filter(|end| end.exit == Exit::Return)
         };
-        if matches!(decls.functions[func.id()].inlining, Inlining::Never | Inlining::Factory)
+        let decl = &decls.functions[func.id()];
+        if decl.is_fixed
+            || matches!(decl.inlining, Inlining::Never | Inlining::Factory)
             || returns().next().is_none()
             || direct_callees(func).any(|callee| callee == func.id())
         {

@@ -46,7 +46,7 @@ impl Pass for Lower {
 
 impl SelectionPass for Lower {
     fn run(&self, func: &Function, descriptors: &Descriptors, cx: &mut Context) -> vcode::Function {
-        let mut lowering = Lowering::new(func, cx.decls, descriptors);
+        let mut lowering = Lowering::new(func, cx.decls, descriptors, cx.scoring_weights(func));
         let cfg = lowering.cfg.clone();
         let mut satellites = func.block_table(Vec::new());
         for &block in cfg.reverse_postorder().iter().rev() {
@@ -107,7 +107,12 @@ fn at_symbol(symbol: Symbol) -> Address {
 }
 
 impl<'a> Lowering<'a> {
-    fn new(func: &'a Function, decls: &'a Declarations, descriptors: &'a Descriptors) -> Self {
+    fn new(
+        func: &'a Function,
+        decls: &'a Declarations,
+        descriptors: &'a Descriptors,
+        weights: Arc<Weights>,
+    ) -> Self {
         let mut epochs = func.inst_table((func.entry(), 0));
         for &block in func.blocks() {
             let mut effects = 0;
@@ -132,7 +137,7 @@ impl<'a> Lowering<'a> {
             descriptors,
             cfg,
             loops: Loops::of(func),
-            weights: Weights::of(func),
+            weights,
             use_counts: use_counts(func),
             epochs,
             covered_check: func.inst_table(None),

@@ -32,7 +32,8 @@ pub(super) fn expand(problem: &Problem, solution: &Output, layout: FrameLayout) 
     let out = machine::Function {
         hot: Vec::new(),
         cold: Vec::new(),
-        alignment: 16,
+        alignment: machine::Function::LEAST_ALIGNMENT,
+        start: 0,
         id: problem.func.id,
         frame: layout.frame.clone(),
         jump_tables: Vec::new(),
@@ -93,7 +94,7 @@ impl Expander<'_> {
     }
 
     fn jump(&mut self, condition: Cc, target: Label) {
-        self.current.items.push(Item::Jump(Jump { target, condition, is_short: false }));
+        self.current.items.push(Item::Jump(Jump { is_padded: false, target, condition, is_short: false }));
     }
 
     fn new_label(&mut self) -> Label {

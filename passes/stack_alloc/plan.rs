@@ -38,7 +38,8 @@ pub(super) fn plan(module: &Module, options: &StackAlloc, cx: &mut ModuleContext
     for cycle in escapes.calls().bottom_up() {
         for func in cycle.iter().filter_map(|&id| module.function(id)) {
             // What runs only on the way to an exception is not worth the room.
-            if entries[func.id()] == 0.0 && decls.functions[func.id()].is_library {
+            let decl = &decls.functions[func.id()];
+            if entries[func.id()] == 0.0 && decl.is_library || decl.is_external || decl.is_fixed {
                 continue;
             }
             let recurs = cycle.len() > 1 || escapes.calls().calls_itself(func.id());

@@ -227,7 +227,8 @@ impl Effects {
     }
 }
 
-fn blocks_that_return(func: &Function) -> Table<Block, bool> {
+/// For each block: whether the function can return from there.
+pub(crate) fn blocks_that_return(func: &Function) -> Table<Block, bool> {
     let (cfg, mut returning) = (Cfg::of(func), func.block_table(false));
     let mut work: Vec<_> =
         func.blocks().iter().copied().filter(|&block| func.terminator(block).exit == Exit::Return).collect();

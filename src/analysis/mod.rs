@@ -14,6 +14,7 @@ mod uses;
 mod values;
 mod weights;
 
+pub(crate) use alias::blocks_that_return;
 pub use alias::{Effects, Location, Region, Writes};
 pub use calls::{CallGraph, Instances};
 pub use escape::{EscapeGraph, Escapes, Verdict};

@@ -95,6 +95,30 @@ impl Cause {
         }
     }
 
+    /// One cause of each kind, in the order of their bits in a set.
+    fn kinds() -> [Cause; 9] {
+        use Cause::*;
+        [
+            Global(crate::ir::Handle::new(0)),
+            Stored(None),
+            Thrown,
+            UnknownCode,
+            IdentityHash,
+            Finalizable,
+            Filter,
+            Integer,
+            TooComplex,
+        ]
+    }
+
+    fn bit(self) -> u16 {
+        let kind = std::mem::discriminant(&self);
+        1 << Self::kinds()
+            .iter()
+            .position(|known| std::mem::discriminant(known) == kind)
+            .expect("each kind is listed")
+    }
+
     /// What a store to `address` does to the value, if the memory there has leaked.
     pub(super) fn of_store(func: &Function, address: Value) -> Self {
         match (func.as_constant(root_of(func, address)), func.expr(address)) {
@@ -115,11 +139,18 @@ pub struct Leak {
     pub callee: Option<FuncId>,
     /// Whether the cause applies to an object that holds this one.
     pub is_held: bool,
+    /// The kinds of cause on every path that was found, this one among them.
+    pub(super) all_causes: u16,
 }
 
 impl Leak {
     pub(super) fn new(cause: Cause, position: Position) -> Self {
-        Self { cause, position, callee: None, is_held: false }
+        Self { cause, position, callee: None, is_held: false, all_causes: cause.bit() }
+    }
+
+    /// The codes of the causes on every path that was found.
+    pub fn codes(self) -> impl Iterator<Item = &'static str> {
+        Cause::kinds().into_iter().filter(move |cause| self.all_causes & cause.bit() != 0).map(Cause::code)
     }
 
     /// A clause that starts with "it is", for remarks.
@@ -200,11 +231,16 @@ impl<K: Copy + Eq + Hash> ObjectGraph<K> {
     pub fn leak(&mut self, pointers: &[Pointer], leak: Leak) {
         let mut work: SmallVec<[_; 8]> = pointers.iter().map(|pointer| (pointer.object, leak)).collect();
         while let Some((object, leak)) = work.pop() {
-            if !self.has_leaked(object) {
-                self.graph[object.node()].leak = Some(leak);
-                self.changed.push(object);
-                work.extend(self.held(object).map(|(_, held)| (held.object, Leak { is_held: true, ..leak })));
+            match &mut self.graph[object.node()].leak {
+                _ if object == ObjectId::UNKNOWN => continue,
+                Some(first) if leak.all_causes & !first.all_causes == 0 => continue,
+                Some(first) => first.all_causes |= leak.all_causes,
+                none => {
+                    *none = Some(leak);
+                    self.changed.push(object);
+                }
             }
+            work.extend(self.held(object).map(|(_, held)| (held.object, Leak { is_held: true, ..leak })));
         }
     }
 

@@ -440,13 +440,15 @@ impl<'a> PointsTo<'a> {
             if data.op != Op::Call(Callee::Indirect) {
                 args[0] = [chooser].into();
             }
-            if chooser.object == ObjectId::UNKNOWN && self.module.decls().entry.is_none() {
+            // An open world need not have a type's methods.
+            let targets = self.chosen(func, inst, chooser.object);
+            if self.module.decls().entry.is_none()
+                && (chooser.object == ObjectId::UNKNOWN || targets.is_empty())
+            {
                 self.objects.leak(&args.concat(), Leak::new(Cause::UnknownCode, data.position));
                 data.results().for_each(|result| _ = self.assign(func.id(), result, &[Pointer::UNKNOWN]));
             }
-            self.chosen(func, inst, chooser.object)
-                .into_iter()
-                .for_each(|target| self.link(func, inst, target, &args));
+            targets.into_iter().for_each(|target| self.link(func, inst, target, &args));
         }
     }
 

@@ -3,15 +3,19 @@
 use super::file::{Case, Directive, Key};
 use crate::build::Build;
 use crate::error::{Error, Result, Source};
-use crate::input;
+use crate::input::{self, Input};
 use crate::interp::interpret;
 use crate::ir::{FuncId, Module, Type};
-use crate::pipeline::{Driver, Pipeline};
+use crate::listings::Listing;
+use crate::pipeline::Pipeline;
 use crate::report::diff;
-use crate::runtime::{Ending, Outcome, Settings};
+use crate::runtime::{Outcome, Settings};
 
 /// Allocations between collections in the run that stresses the collector.
 const STRESS_INTERVAL: u32 = 7;
+/// Wrong code may never end.
+const TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(120);
+const STEP_LIMIT: u64 = 2_000_000_000;
 
 struct Expected<'a> {
     /// Where a mismatch is reported.
@@ -38,7 +42,11 @@ pub(super) struct Runs<'a> {
 
 impl<'a> Runs<'a> {
     /// Exports the functions that are called, so that passes leave them callable.
-    pub fn new(case: &'a Case, module: &mut Module) -> Result<Self> {
+    pub fn new(case: &'a Case, input: &mut Input) -> Result<Self> {
+        if let (Input::Machine(_), Some(directive)) = (&input, case.all(Key::Run).next()) {
+            return Err(case.error(directive, "machine code is laid out and scored, but not run"));
+        }
+        let (Input::Ir(module) | Input::Machine(Listing { module, .. })) = input;
         let args: Vec<String> = case
             .all(Key::Args)
             .flat_map(|directive| directive.value.split_whitespace())
@@ -57,10 +65,18 @@ impl<'a> Runs<'a> {
             case.all(Key::Run).map(|directive| call(case, directive, module)).collect::<Result<_>>()?;
         Ok(Self {
             case,
-            settings: Settings { args, captures_output: true, is_repeatable: true, ..Settings::default() },
+            settings: Settings {
+                time_limit: Some(TIME_LIMIT),
+                step_limit: Some(STEP_LIMIT),
+                ..Settings::repeatable(&args)
+            },
             program,
             calls,
         })
+    }
+
+    pub fn args(&self) -> &[String] {
+        &self.settings.args
     }
 
     pub fn is_empty(&self) -> bool {
@@ -99,7 +115,7 @@ impl<'a> Runs<'a> {
         }
         for call in &self.calls {
             let build =
-                Build::of_optimized(self.with_entry(&build.module, call)?, &mut Driver::new(pipeline))?;
+                Build::of_optimized(self.with_entry(&build.module, call)?, &mut Build::driver(pipeline))?;
             failures.extend(self.judge(&call.expected, &build.run(&self.settings)?, how));
         }
         Ok(failures)
@@ -139,11 +155,7 @@ impl<'a> Runs<'a> {
             .lines()
             .flat_map(|line| [line.trim_end(), "\n"])
             .collect();
-        let message = if let Ending::Aborted(message) | Ending::Failed(message) = &outcome.ending {
-            message.as_str()
-        } else {
-            ""
-        };
+        let message = outcome.ending.message();
         let ends_right = expected
             .stop
             .map_or(outcome.ending.exit_code() == expected.exit_code, |words| message.contains(words));

@@ -6,10 +6,10 @@ use super::behaviour::Runs;
 use super::file::{Case, Key, View};
 use crate::build::Build;
 use crate::error::{Error, Result, Source};
-use crate::input;
-use crate::ir::Module;
-use crate::pipeline::{Config, Driver, Pipeline, Registry};
-use crate::report::{MethodFilter, RemarkRecord, Scores, diff, ir_text, listing};
+use crate::input::{self, Input};
+
+use crate::pipeline::{Config, Pipeline, Registry};
+use crate::report::{MethodFilter, RemarkRecord, Scores, diff, field_metric, ir_text, listing};
 
 const MAX_SHOWN_REMARKS: usize = 8;
 
@@ -22,9 +22,9 @@ pub(crate) enum Verdict {
 impl Case {
     /// An error means that the case itself is malformed.
     pub fn run(&self, registry: &Registry, bless: bool) -> Result<Verdict> {
-        let prepared = self
-            .pipelines(registry)
-            .and_then(|pipelines| Ok((pipelines, input::load(&self.path, &Default::default())?)));
+        let prepared = self.pipelines(registry).and_then(|pipelines| {
+            Ok((Input::load(&self.path, &Default::default(), &pipelines[0].1.target.model)?, pipelines))
+        });
         if let Some(expected) = self.all(Key::Error).next() {
             return Ok(match prepared {
                 Err(error) if error.message().contains(&expected.value) => Verdict::Passed,
@@ -34,18 +34,18 @@ impl Case {
                 Ok(_) => Verdict::Failed(vec![self.error(expected, "there is no error")]),
             });
         }
-        let (pipelines, mut module) = prepared?;
-        let runs = Runs::new(self, &mut module)?;
-        if runs.is_empty() && ![Key::Counter, Key::Remark].iter().any(|&key| self.has(key)) {
+        let (mut input, pipelines) = prepared?;
+        let runs = Runs::new(self, &mut input)?;
+        if runs.is_empty() && ![Key::Counter, Key::Measure, Key::Remark].iter().any(|&key| self.has(key)) {
             return Err(self.source.error(
                 0..0,
                 "a case has to state a result, such as `run:`, `output:`, `counter:` or `error:`",
             ));
         }
-        let mut failures = runs.interpret(&module, "before any pass")?;
+        let mut failures = runs.interpret(input.module(), "before any pass")?;
         let mut first = None;
         for (name, pipeline) in &pipelines {
-            match compile(module.clone(), pipeline) {
+            match compile(input.clone(), pipeline, runs.args()) {
                 Ok(build) => {
                     failures.extend(runs.interpret(&build.module, &format!("interpreted after {name}"))?);
                     failures.extend(runs.execute(&build, pipeline, &format!("compiled with {name}"))?);
@@ -148,6 +148,22 @@ impl Case {
                 (actual != expected).then(|| self.error(directive, format!("the counter is {actual}"))),
             );
         }
+        for directive in self.all(Key::Measure) {
+            let parts = directive.value.split_once("==").and_then(|(name, value)| {
+                Some((field_metric(name.trim())?, value.trim().parse::<f64>().ok()?))
+            });
+            let (metric, expected) = parts.ok_or_else(|| {
+                self.error(
+                    directive,
+                    "expected `FIELD == NUMBER`, with a field of `score` such as `jcc_hits`",
+                )
+            })?;
+            let actual: f64 = Scores::of(build).filtered(&filter).methods.iter().map(metric).sum();
+            failures.extend(
+                ((actual - expected).abs() > 0.005)
+                    .then(|| self.error(directive, format!("it is {actual:.2}"))),
+            );
+        }
         let remarks = self.remarks(build);
         let missing = self
             .all(Key::Remark)
@@ -165,13 +181,12 @@ impl Case {
     fn compare_sections(&self, build: &Build, mut failures: Vec<Error>, bless: bool) -> Result<Verdict> {
         let filter = self.filter();
         let view = |view| match view {
-            View::Ir => Ok(ir_text(&build.module, &filter)),
+            View::Ir => ir_text(&build.module, &filter),
             View::Asm => listing(build, &filter),
-            View::Score => Ok(Scores::of(build)?.filtered(&filter).to_string()),
-            View::Remarks => Ok(self.remarks(build).join("\n")),
+            View::Score => Scores::of(build).filtered(&filter).to_string(),
+            View::Remarks => self.remarks(build).join("\n"),
         };
-        let texts: Vec<String> =
-            self.sections.iter().map(|section| view(section.view)).collect::<Result<_>>()?;
+        let texts: Vec<String> = self.sections.iter().map(|section| view(section.view)).collect();
         // Editors change blank lines and the spaces between words, which mean nothing here.
         let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         let stale: Vec<_> = self
@@ -195,10 +210,10 @@ impl Case {
 }
 
 /// Compiles with verification, and makes sure that the optimized IR parses back.
-fn compile(module: Module, pipeline: &Pipeline) -> Result<Build> {
-    let mut driver = Driver::new(pipeline);
-    (driver.verifies, driver.wants_remarks) = (true, true);
-    let build = Build::new(module, &mut driver)?;
+fn compile(input: Input, pipeline: &Pipeline, args: &[String]) -> Result<Build> {
+    let mut driver = Build::driver(pipeline);
+    (driver.verifies, driver.wants_remarks, driver.args) = (true, true, args);
+    let build = Build::of_input(input, &mut driver)?;
     let text = build.module.to_string();
     let again = input::parse(&Source::new("the optimized IR", &text))?.to_string();
     if again != text {

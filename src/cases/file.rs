@@ -29,6 +29,7 @@ pub(super) enum Key {
     Reports,
     Allocates,
     Counter,
+    Measure,
     Remark,
     Error,
 }

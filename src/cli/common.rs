@@ -1,18 +1,23 @@
 //! The flags that every compiling command has.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use clap::{Args, ValueEnum};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::tell;
 use crate::build::Build;
 use crate::error::{Error, Result};
-use crate::input;
+use crate::input::{self, Input, World};
 use crate::ir::Module;
-use crate::machine::Cpu;
-use crate::pipeline::{Config, Driver, Log, Pipeline, Registry};
+use crate::machine::{Cpu, Model};
+use crate::pipeline::{Config, Driver, Log, Pipeline, Registry, Timing};
 use crate::report::MethodFilter;
 use crate::suggest::did_you_mean;
+
+/// A module with fewer functions than this is compiled before a progress bar could be read.
+const LARGE_MODULE: usize = 3000;
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub(super) enum Format {
@@ -21,13 +26,38 @@ pub(super) enum Format {
     Json,
 }
 
+/// The arguments of a command that takes one input.
 #[derive(Args)]
 pub(super) struct Common {
-    /// An `.ir`, `.cs` or `.dll` file
+    /// An `.ir`, `.cs` or `.dll` file; for `asm` and `score` also a RyuJIT listing or an `.x64` file
     pub input: PathBuf,
-    /// `baseline`, `default`, `jcc`, or the path of a config
-    #[arg(short, long, default_value = "default")]
-    pub config: String,
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+impl Common {
+    pub fn module(&self) -> Result<Module> {
+        input::load(&self.input, &self.flags.input_options())
+    }
+
+    pub fn build(&self, registry: &Registry) -> Result<Build> {
+        let (flags, pipeline) = (&self.flags, self.flags.pipeline(registry)?);
+        let (start, input) = (Instant::now(), flags.load(&self.input, &pipeline)?);
+        let reading = Timing { pass: "(read)", time: start.elapsed(), changed: true };
+        let mut build = flags.build(input, &pipeline, flags.config.is_some() || flags.changes_passes())?;
+        build.timings.insert(0, reading);
+        Ok(build)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Flags {
+    /// `baseline`, `default`, `jcc`, or the path of a config [default: `default`; a RyuJIT listing stays as it is]
+    #[arg(short, long)]
+    pub config: Option<String>,
     /// Set an option of every occurrence of a pass
     #[arg(long, value_name = "PASS.OPTION=VALUE")]
     set: Vec<String>,
@@ -37,57 +67,109 @@ pub(super) struct Common {
     /// Turn a pass off
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     disable: Vec<String>,
-    /// The CPU whose costs are used
+    /// `skylake`, `zen4`, `native`, or the path of a table of costs
     #[arg(long, value_name = "NAME")]
     cpu: Option<String>,
+    /// The formula of Perf Score: `default`, `ryujit`, or the path of one
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
     /// Show only the methods whose names match; `*` and `?` are wildcards
     #[arg(long, value_name = "GLOB")]
     method: Vec<String>,
-    /// The form of the report
-    #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
-    /// Verify the code after every pass
-    #[arg(long)]
-    verify: bool,
+    /// Whether all the code that can run is known [default: closed, if there is an entry point]
+    #[arg(long, value_enum)]
+    world: Option<World>,
+    /// A folder with assemblies that the input needs
+    #[arg(long, value_name = "DIR")]
+    reference: Vec<PathBuf>,
+    /// Inline, and change types, only in these assemblies, as a CIL rewriter would
+    #[arg(long, value_name = "ASSEMBLY", value_delimiter = ',')]
+    rewrite_only: Vec<String>,
     /// A TOML table of your own substitutes for .NET methods
     #[arg(long, value_name = "FILE")]
     substitutes: Vec<PathBuf>,
+    /// Verify the code after every pass
+    #[arg(long)]
+    verify: bool,
 }
 
-impl Common {
+impl Flags {
+    pub fn config_name(&self) -> &str {
+        self.config.as_deref().unwrap_or("default")
+    }
+
+    pub fn changes_passes(&self) -> bool {
+        [&self.set, &self.enable, &self.disable].iter().any(|list| !list.is_empty())
+    }
+
     pub fn pipeline(&self, registry: &Registry) -> Result<Pipeline> {
+        self.pipeline_of(registry, self.config_name(), true)
+    }
+
+    /// A config's pipeline for the chosen CPU and model. If it `is_adjusted`, the flags that change passes apply.
+    pub fn pipeline_of(&self, registry: &Registry, name: &str, is_adjusted: bool) -> Result<Pipeline> {
         if let Some(pass) = self.enable.iter().find(|pass| self.disable.contains(pass)) {
             return Err(Error::new(format!("`{pass}` is both enabled and disabled")));
         }
-        let mut config = self.config_named(registry, &self.config)?;
-        self.set.iter().try_for_each(|assignment| config.set(registry, assignment))?;
-        self.enable.iter().try_for_each(|pass| config.set_enabled(registry, pass, true))?;
-        self.disable.iter().try_for_each(|pass| config.set_enabled(registry, pass, false))?;
+        let (mut config, here) = (Config::load(registry, name)?, Path::new(""));
+        if let Some(cpu) = &self.cpu {
+            config.target.cpu = Cpu::load(cpu, here)?;
+        }
+        if let Some(model) = &self.model {
+            config.target.model = Model::load(model, here)?;
+        }
+        if is_adjusted {
+            self.set.iter().try_for_each(|assignment| config.set(registry, assignment))?;
+            self.enable.iter().try_for_each(|pass| config.set_enabled(registry, pass, true))?;
+            self.disable.iter().try_for_each(|pass| config.set_enabled(registry, pass, false))?;
+        }
         config.build(registry)
     }
 
-    /// A config for the chosen CPU, without the flags that change passes.
-    pub fn config_named(&self, registry: &Registry, name: &str) -> Result<Config> {
-        let mut config = Config::load(registry, name)?;
-        if let Some(cpu) = &self.cpu {
-            config.set_cpu(Cpu::named(cpu).map_err(Error::new)?);
-        }
-        Ok(config)
-    }
-
-    pub fn driver<'a>(&self, pipeline: &'a Pipeline) -> Driver<'a> {
-        let mut driver = Driver::new(pipeline);
+    /// Shows its progress on a terminal, if there is much to do.
+    pub fn driver<'a>(&self, pipeline: &'a Pipeline, module: &Module) -> Driver<'a> {
+        let mut driver = Build::driver(pipeline);
         driver.verifies = self.verify;
+        if module.functions().count() >= LARGE_MODULE {
+            let style = ProgressStyle::with_template("{bar:40} {percent}% {elapsed} {msg}")
+                .expect("the template is valid");
+            let bar = ProgressBar::new(pipeline.most_steps())
+                .with_style(style)
+                .with_finish(ProgressFinish::AndClear);
+            bar.enable_steady_tick(Duration::from_millis(250));
+            driver.progress = Some(Box::new(move |pass, done| {
+                bar.set_message(pass);
+                bar.set_position(done);
+            }));
+        }
         driver
     }
 
-    pub fn load(&self) -> Result<Module> {
-        input::load(&self.input, &input::Options { substitutes: self.substitutes.clone() })
+    fn input_options(&self) -> input::Options {
+        input::Options {
+            substitutes: self.substitutes.clone(),
+            world: self.world,
+            references: self.reference.clone(),
+            rewrite_only: self.rewrite_only.clone(),
+        }
     }
 
-    pub fn build(&self, registry: &Registry) -> Result<Build> {
-        let pipeline = self.pipeline(registry)?;
-        let build = Build::new(self.load()?, &mut self.driver(&pipeline))?;
+    pub fn load(&self, path: &Path, pipeline: &Pipeline) -> Result<Input> {
+        let input = Input::load(path, &self.input_options(), &pipeline.target.model)?;
+        if let Input::Machine(listing) = &input {
+            listing.notes.iter().for_each(|note| tell(&format!("note: {note}\n")));
+        }
+        Ok(input)
+    }
+
+    /// A listing that comes with a layout keeps it, unless it is to be laid out again.
+    pub fn build(&self, mut input: Input, pipeline: &Pipeline, lays_out_again: bool) -> Result<Build> {
+        if let (Input::Machine(listing), true) = (&mut input, lays_out_again) {
+            listing.undo_layout();
+        }
+        let mut driver = self.driver(pipeline, input.module());
+        let build = Build::of_input(input, &mut driver)?;
+        drop(driver);
         self.finish(&build.module, &build.log);
         Ok(build)
     }

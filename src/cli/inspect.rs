@@ -1,15 +1,16 @@
 //! `asm` and `score`.
 
 use std::path::PathBuf;
+use std::time::Instant;
 
 use clap::Args;
 
 use super::common::{Common, Format};
-use super::print;
+use super::{print, tell};
 use crate::emit::write_elf;
 use crate::error::{Error, Result};
-use crate::pipeline::Registry;
-use crate::report::{Scores, json, listing};
+use crate::pipeline::{Registry, Timing};
+use crate::report::{Coverage, PassTimes, Scores, json, listing};
 
 #[derive(Args)]
 pub(super) struct Asm {
@@ -23,8 +24,11 @@ pub(super) struct Asm {
 impl Asm {
     pub fn execute(self, registry: &Registry) -> Result<()> {
         let build = self.common.build(registry)?;
+        if !build.is_listing {
+            tell(&format!("passlab: {}\n", Coverage::of(&build.module)));
+        }
         let Some(path) = &self.output else {
-            let text = listing(&build, &self.common.filter())?;
+            let text = listing(&build, &self.common.flags.filter());
             return print(&if self.common.format == Format::Json {
                 json(serde_json::json!({ "listing": text }))
             } else {
@@ -47,11 +51,25 @@ impl Asm {
 pub(super) struct Score {
     #[command(flatten)]
     common: Common,
+    /// Show on stderr the time that each pass took, and its counters
+    #[arg(long)]
+    time_passes: bool,
 }
 
 impl Score {
     pub fn execute(self, registry: &Registry) -> Result<()> {
-        let scores = Scores::of(&self.common.build(registry)?)?.filtered(&self.common.filter());
-        print(&if self.common.format == Format::Json { json(scores) } else { scores.to_string() })
+        let (mut build, start) = (self.common.build(registry)?, Instant::now());
+        let scores = Scores::of(&build).filtered(&self.common.flags.filter());
+        build.timings.push(Timing { pass: "(score)", time: start.elapsed(), changed: false });
+        let is_json = self.common.format == Format::Json;
+        if self.time_passes {
+            let timings = PassTimes::of(&build.timings, &build.log);
+            tell(&if is_json {
+                json(serde_json::json!({ "timings": timings }))
+            } else {
+                timings.to_string()
+            });
+        }
+        print(&if is_json { json(scores) } else { scores.to_string() })
     }
 }

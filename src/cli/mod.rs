@@ -1,6 +1,7 @@
 //! The command line.
 
 mod common;
+mod diff;
 mod inspect;
 mod opt;
 mod passes;
@@ -43,6 +44,8 @@ enum Command {
     Asm(inspect::Asm),
     /// Print the Perf Score of each method and of the program
     Score(inspect::Score),
+    /// Rank what one config, build or listing changes against another
+    Diff(diff::Diff),
     /// Run case files
     Test(test::Test),
     /// List the passes, with their options and defaults
@@ -77,6 +80,7 @@ fn execute(command: Command, registry: &Registry) -> Result<u8> {
         Command::Opt(command) => command.execute(registry).map(|()| 0),
         Command::Asm(command) => command.execute(registry).map(|()| 0),
         Command::Score(command) => command.execute(registry).map(|()| 0),
+        Command::Diff(command) => command.execute(registry).map(|()| 0),
         Command::Passes(command) => command.execute(registry).map(|()| 0),
         Command::Child { .. } => unreachable!("the child needs no threads, and has been served"),
     }

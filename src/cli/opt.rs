@@ -1,17 +1,15 @@
 //! `opt`.
 
-use std::time::Duration;
-
 use clap::Args;
-use indexmap::IndexMap;
+
 use serde::Serialize;
 
 use super::common::{Common, Format};
 use super::{print, tell};
 use crate::error::{Error, Result};
 use crate::ir::{Module, print_function};
-use crate::pipeline::{Registry, Timing};
-use crate::report::{MethodFilter, RemarkRecord, diff, ir_text, json, table};
+use crate::pipeline::Registry;
+use crate::report::{Census, Coverage, MethodFilter, PassTimes, RemarkRecord, diff, ir_text, json};
 
 #[derive(Args)]
 pub(super) struct Opt {
@@ -26,60 +24,74 @@ pub(super) struct Opt {
     /// Say on stderr what passes did or declined to do, and why
     #[arg(long)]
     remarks: bool,
-    /// Show on stderr the time that each pass took
+    /// Print a census of the allocation sites, in place of the IR and of each remark
+    #[arg(long)]
+    summary: bool,
+    /// Show on stderr the time that each pass took, and its counters
     #[arg(long)]
     time_passes: bool,
 }
 
 #[derive(Serialize)]
 struct Report {
+    #[serde(flatten)]
+    coverage: Coverage,
     ir: String,
     remarks: Vec<RemarkRecord>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    timings: Vec<PassTime>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timings: Option<PassTimes>,
 }
 
-#[derive(Default, Serialize)]
-struct PassTime {
-    pass: &'static str,
-    seconds: f64,
-    runs: u32,
-    /// The runs that changed the code.
-    changes: u32,
+#[derive(Serialize)]
+struct Summary {
+    #[serde(flatten)]
+    coverage: Coverage,
+    #[serde(flatten)]
+    census: Census,
 }
 
 impl Opt {
     pub fn execute(self, registry: &Registry) -> Result<()> {
-        let (pipeline, filter) = (self.common.pipeline(registry)?, self.common.filter());
+        let (pipeline, filter) = (self.common.flags.pipeline(registry)?, self.common.flags.filter());
         if let Some(pass) = self.stop_after.as_deref().filter(|pass| !pipeline.ir_passes.contains(pass)) {
             registry.find(pass).map_err(Error::new)?;
             return Err(Error::new(format!(
                 "`{pass}` is not among the passes that this config runs before `lower`"
             )));
         }
-        let mut module = self.common.load()?;
+        let mut module = self.common.module()?;
         let mut dump =
             |pass: &str, before: &Module, after: &Module| tell(&changes(pass, before, after, &filter));
-        let mut driver = self.common.driver(&pipeline);
-        (driver.stop_after, driver.wants_remarks) = (self.stop_after.as_deref(), self.remarks);
+        let mut driver = self.common.flags.driver(&pipeline, &module);
+        (driver.stop_after, driver.wants_remarks) =
+            (self.stop_after.as_deref(), self.remarks || self.summary);
+        let before = self.summary.then(|| module.clone());
         if self.print_changed {
             driver.dump = Some(&mut dump);
         }
         driver.optimize(&mut module)?;
         if self.time_passes && self.stop_after.is_none() {
-            driver.generate(&module)?;
+            driver.generate(&mut module)?;
         }
-        self.common.finish(&module, &driver.log);
+        driver.progress = None;
+        self.common.flags.finish(&module, &driver.log);
+        let (coverage, timings) =
+            (Coverage::of(&module), self.time_passes.then(|| PassTimes::of(&driver.timings, &driver.log)));
+        if let Some(before) = before {
+            let census = Census::of(&before, &module, &driver.log.remarks);
+            return print(&match self.common.format {
+                Format::Json => json(Summary { coverage, census }),
+                Format::Text => format!("{census}{coverage}\n"),
+            });
+        }
         let remarks = RemarkRecord::shown(&driver.log.remarks, &module, &filter);
-        let timings = if self.time_passes { by_pass(&driver.timings) } else { Vec::new() };
-        let report = Report { ir: ir_text(&module, &filter), remarks, timings };
+        let report = Report { coverage, ir: ir_text(&module, &filter), remarks, timings };
         if self.common.format == Format::Json {
             return print(&json(report));
         }
         report.remarks.iter().for_each(|remark| tell(&format!("{remark}\n")));
-        if self.time_passes {
-            tell(&time_table(&report.timings));
-        }
+        report.timings.iter().for_each(|timings| tell(&timings.to_string()));
+        tell(&format!("passlab: {}\n", report.coverage));
         print(&report.ir)
     }
 }
@@ -93,27 +105,4 @@ fn changes(pass: &str, before: &Module, after: &Module, filter: &MethodFilter) -
         diff(&old, &new, [&format!("{} before {pass}", decl.name), &format!("{} after {pass}", decl.name)])
     });
     change.collect()
-}
-
-fn by_pass(timings: &[Timing]) -> Vec<PassTime> {
-    let mut totals: IndexMap<&str, PassTime> = IndexMap::new();
-    for timing in timings {
-        let total = totals
-            .entry(timing.pass)
-            .or_insert_with(|| PassTime { pass: timing.pass, ..PassTime::default() });
-        total.seconds += timing.time.as_secs_f64();
-        total.runs += 1;
-        total.changes += u32::from(timing.changed);
-    }
-    totals.into_values().collect()
-}
-
-fn time_table(times: &[PassTime]) -> String {
-    let time = |seconds| format!("{:.2?}", Duration::from_secs_f64(seconds));
-    let mut rows = vec![["pass", "time", "runs", "changes"].map(str::to_owned).to_vec()];
-    rows.extend(times.iter().map(|row| {
-        vec![row.pass.to_owned(), time(row.seconds), row.runs.to_string(), row.changes.to_string()]
-    }));
-    rows.push(vec!["total".to_owned(), time(times.iter().map(|row| row.seconds).sum())]);
-    table(&rows, 0)
 }

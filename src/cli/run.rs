@@ -58,13 +58,13 @@ struct Summary {
 
 impl Run {
     pub fn execute(self, registry: &Registry) -> Result<u8> {
-        let pipeline = self.common.pipeline(registry)?;
+        let pipeline = self.common.flags.pipeline(registry)?;
         let other = self
             .against
             .as_ref()
-            .map(|name| self.common.config_named(registry, name)?.build(registry))
+            .map(|name| self.common.flags.pipeline_of(registry, name, false))
             .transpose()?;
-        let module = self.common.load()?;
+        let module = self.common.module()?;
         if module.decls().entry.is_none() {
             return Err(Error::new(format!(
                 "{} has no entry point (`@main`, or a `Main` method), so it cannot be run",
@@ -72,7 +72,7 @@ impl Run {
             )));
         }
         let spare = other.as_ref().map(|_| module.clone());
-        let mut summaries = vec![self.run(module, &self.common.config, &pipeline, false)?];
+        let mut summaries = vec![self.run(module, self.common.flags.config_name(), &pipeline, false)?];
         let code = summaries[0].exit_code;
         if let (Some(name), Some(pipeline), Some(module)) = (&self.against, &other, spare) {
             summaries.insert(0, self.run(module, name, pipeline, true)?);
@@ -96,22 +96,26 @@ impl Run {
         let settings = Settings {
             args: self.args.clone(),
             captures_output: is_silent,
-            is_repeatable: false,
+
             gc_stress: self.gc_stress,
             heap_limit,
+            ..Settings::default()
         };
-        let (start, mut driver) = (Instant::now(), self.common.driver(pipeline));
+        let (start, mut driver) = (Instant::now(), self.common.flags.driver(pipeline, &module));
+        driver.args = &self.args;
         driver.optimize(&mut module)?;
         if !is_silent {
-            self.common.finish(&module, &driver.log);
+            self.common.flags.finish(&module, &driver.log);
         }
         let sites =
             self.allocations.map(|limit| (AllocationSites::instrument(&mut module), module.clone(), limit));
         let (compile_time, outcome, scores) = if self.interpret {
+            driver.progress = None;
             (start.elapsed(), interpret(&module, &settings), None)
         } else {
             let build = Build::of_optimized(module, &mut driver)?;
-            (start.elapsed(), build.run(&settings)?, (!self.quiet).then(|| Scores::of(&build)).transpose()?)
+            driver.progress = None;
+            (start.elapsed(), build.run(&settings)?, (!self.quiet).then(|| Scores::of(&build)))
         };
         match &outcome.ending {
             Ending::Aborted(message) if !is_silent => tell(&format!("{message}\n")),

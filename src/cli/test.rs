@@ -14,7 +14,7 @@ use crate::pipeline::Registry;
 
 #[derive(Args)]
 pub(super) struct Test {
-    /// Case files, or folders to search for `.ir` and `.cs` files
+    /// Case files, or folders to search for `.ir`, `.cs` and `.x64` files
     #[arg(default_value = "testdata")]
     paths: Vec<PathBuf>,
     /// Rewrite the expected IR, machine code and scores of cases whose stated results hold
@@ -58,10 +58,13 @@ impl Test {
                 .into_iter()
                 .map(|entry| entry.into_path());
             let found: Vec<PathBuf> = paths
-                .filter(|path| path.is_file() && matches!(extension(path).as_str(), "ir" | "cs"))
+                .filter(|path| path.is_file() && matches!(extension(path).as_str(), "ir" | "cs" | "x64"))
                 .collect();
             if found.is_empty() {
-                return Err(Error::new(format!("there is no `.ir` or `.cs` file at {}", root.display())));
+                return Err(Error::new(format!(
+                    "there is no `.ir`, `.cs` or `.x64` file at {}",
+                    root.display()
+                )));
             }
             files.extend(found);
         }

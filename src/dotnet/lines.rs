@@ -41,6 +41,10 @@ fn read_table(assembly: &Path) -> Option<Vec<u8>> {
 }
 
 impl SourceLines for Pdbs {
+    fn definition(&self, func: FuncId) -> Option<(usize, u32)> {
+        self.methods.get(&func).copied()
+    }
+
     fn find(&self, func: FuncId, offset: u32) -> Option<(String, u32)> {
         let &(index, row) = self.methods.get(&func)?;
         let (assembly, table) = &self.tables[index];

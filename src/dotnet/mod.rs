@@ -12,13 +12,14 @@ mod support;
 mod translate;
 mod universe;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use self::importer::Importer;
 use self::sdk::Sdk;
 use self::substitutes::Substitutes;
 use self::universe::Universe;
 use crate::error::{Error, Result};
+use crate::input::{Options, World};
 use crate::ir::Module;
 
 /// Why something cannot be imported. Within a method, it stops the program only when that place is reached.
@@ -37,21 +38,23 @@ impl From<Refusal> for Error {
     }
 }
 
-/// Compiles a C# file and imports it. `tables` are the user's tables of substitutes.
-pub(crate) fn import_source(path: &Path, tables: &[PathBuf]) -> Result<Module> {
+/// Compiles a C# file and imports it.
+pub(crate) fn import_source(path: &Path, options: &Options) -> Result<Module> {
     let sdk = Sdk::find()?;
-    import(&sdk, path, &sdk.compile_file(path, &[support::build_public(&sdk)?])?, tables)
+    import(&sdk, path, &sdk.compile_file(path, &[support::build_public(&sdk)?])?, options)
 }
 
 /// Imports an assembly, with those that it needs from beside it.
-pub(crate) fn import_assembly(path: &Path, tables: &[PathBuf]) -> Result<Module> {
+pub(crate) fn import_assembly(path: &Path, options: &Options) -> Result<Module> {
     metadata::Assembly::open(path)?;
-    import(&Sdk::find()?, path, path, tables)
+    import(&Sdk::find()?, path, path, options)
 }
 
-fn import(sdk: &Sdk, input: &Path, assembly: &Path, tables: &[PathBuf]) -> Result<Module> {
-    let mut universe =
-        Universe::new(&sdk.framework, input.parent().map(Path::to_owned).into_iter().collect())?;
+fn import(sdk: &Sdk, input: &Path, assembly: &Path, options: &Options) -> Result<Module> {
+    let mut universe = Universe::new(
+        &sdk.framework,
+        input.parent().map(Path::to_owned).into_iter().chain(options.references.clone()).collect(),
+    )?;
     let core = universe.assembly(universe::CORE_LIBRARY);
     if core.major_version != sdk::MAJOR_VERSION {
         let (folder, found, supported) = (sdk.framework.display(), core.major_version, sdk::MAJOR_VERSION);
@@ -61,12 +64,27 @@ fn import(sdk: &Sdk, input: &Path, assembly: &Path, tables: &[PathBuf]) -> Resul
     }
     let support = universe.add_assembly(&support::build(sdk, core)?, true)?;
     universe.add_assembly(&support::build_public(sdk)?, false)?;
-    let program = universe.add_assembly(assembly, false)?;
+    let program = match metadata::Assembly::open(assembly)? {
+        // Every other assembly means the installed core library's types, so there cannot be a second.
+        own if own.name != core.name => universe.add_assembly(assembly, false)?,
+        own if own.is_same_file(core) => universe::CORE_LIBRARY,
+        _ => {
+            return Err(Error::new(format!(
+                "{} is not the core library of {}; set DOTNET_ROOT to the .NET that it is from",
+                input.display(),
+                sdk.framework.display()
+            )));
+        }
+    };
     let mut substitutes = Substitutes::default();
     substitutes.add_built_in(&mut universe, support)?;
-    tables.iter().try_for_each(|table| substitutes.add_file(&mut universe, sdk, table))?;
+    options.substitutes.iter().try_for_each(|table| substitutes.add_file(&mut universe, sdk, table))?;
     let mut pdbs = lines::Pdbs::default();
     pdbs.compiled = (input != assembly).then(|| (assembly.to_owned(), input.display().to_string()));
-    let module = Importer::new(universe, substitutes, support, program).run(pdbs);
+    let module = Importer::new(universe, substitutes, support, program).run(
+        pdbs,
+        options.world == Some(World::Open),
+        &options.rewrite_only,
+    );
     module.map_err(|Refusal(reason)| Error::new(format!("cannot import {}: {reason}", input.display())))
 }

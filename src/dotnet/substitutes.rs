@@ -11,14 +11,13 @@ use wildmatch::WildMatch;
 use super::sdk::Sdk;
 use super::universe::{AssemblyId, Row, Universe};
 use super::{Attempt, Refusal, refuse};
-use crate::error::{Result, Source};
-
-const FORMAT: u32 = 1;
+use crate::error::{Format, Result, Source};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    format: Option<Spanned<u32>>,
+    #[serde(default, rename = "format")]
+    _format: Format<1>,
     /// The C# file with the classes, relative to the table.
     source: Option<String>,
     #[serde(default)]
@@ -63,13 +62,13 @@ impl Substitutes {
 
     pub fn add_built_in(&mut self, universe: &mut Universe, support: AssemblyId) -> Result<()> {
         let source = Source::new("built-in substitutes.toml", include_str!("../../support/substitutes.toml"));
-        self.add(universe, &source, &parse(&source)?, Some(support))
+        self.add(universe, &source, &source.toml()?, Some(support))
     }
 
     /// Its entries replace those of earlier tables.
     pub fn add_file(&mut self, universe: &mut Universe, sdk: &Sdk, path: &Path) -> Result<()> {
         let source = Source::read(path)?;
-        let file = parse(&source)?;
+        let file: File = source.toml()?;
         let library = file
             .source
             .as_ref()
@@ -159,16 +158,6 @@ impl Substitutes {
             }
         }
         Ok(())
-    }
-}
-
-fn parse(source: &Source) -> Result<File> {
-    let file: File = toml::from_str(&source.text).map_err(|error| source.toml_error(error))?;
-    match file.format.as_ref().filter(|format| *format.get_ref() > FORMAT) {
-        Some(format) => {
-            Err(source.error(format.span(), format!("this passlab reads tables up to format {FORMAT}")))
-        }
-        None => Ok(file),
     }
 }
 

@@ -6,7 +6,7 @@ use iced_x86::{Code, ConditionCode, Instruction};
 
 use super::data::DataSection;
 use super::image::{Clause, Image, Method, PAGE, Relocation, Target, Width};
-use crate::ir::{Fault, FuncId, Module, Table};
+use crate::ir::{Declarations, Fault, FuncId, Module, Table};
 use crate::machine::assemble::encode;
 use crate::machine::{self, Descriptors, Handler, Item, Jump, Label, Site, Symbol};
 
@@ -35,6 +35,9 @@ pub(crate) struct MethodCode {
     pub jumps: BTreeMap<u32, u32>,
     /// Where the unwinder or a jump table leads.
     pub landings: Vec<u32>,
+    /// How a listing showed the instruction at an offset.
+    pub texts: BTreeMap<u32, std::sync::Arc<str>>,
+    pub alignment: u32,
     pub padding_bytes: u32,
     pub reserved_bytes: u32,
 }
@@ -49,25 +52,32 @@ fn size_of(section: &[machine::Block]) -> u32 {
     section.iter().flat_map(|block| &block.items).map(Item::size).sum()
 }
 
-pub(crate) fn emit(module: &Module, functions: &[machine::Function], descriptors: &Descriptors) -> Emitted {
+/// The code starts `lead` bytes into the image.
+pub(crate) fn emit(
+    module: &Module,
+    functions: &[machine::Function],
+    descriptors: &Descriptors,
+    lead: u32,
+) -> Emitted {
     let decls = module.decls();
-    let mut image = place_methods(module, functions);
+    let mut image = place_methods(module, functions, lead);
     let mut starts = Table::filled(decls.functions.len(), 0);
     functions.iter().zip(&image.methods).for_each(|(func, method)| starts[func.id()] = method.hot.start);
     image.entry =
         decls.entry.map(|entry| (starts[entry], !decls.functions[entry].signature.results.is_empty()));
     image.null_handler = decls.fault_handlers.get(&Fault::NullReference).map(|&handler| starts[handler]);
     let data = DataSection::new(module, descriptors, &starts, functions, &mut image);
-    let mut writer = Writer { image, data, starts: &starts };
+    let mut writer = Writer { image, data, starts: &starts, decls, externals: Default::default() };
     let methods = functions.iter().enumerate().map(|(index, func)| writer.method(index, func)).collect();
     writer.image.null_checks.sort_unstable();
+    writer.image.externals = writer.externals.iter().map(|&func| module.name(func).to_owned()).collect();
     Emitted { image: writer.image, methods }
 }
 
-fn place_methods(module: &Module, functions: &[machine::Function]) -> Image {
-    let (mut image, mut end) = (Image::default(), 0u32);
+fn place_methods(module: &Module, functions: &[machine::Function], lead: u32) -> Image {
+    let (mut image, mut end) = (Image::default(), lead);
     for func in functions {
-        let start = end.next_multiple_of(func.alignment);
+        let start = end.saturating_sub(func.start).next_multiple_of(func.alignment) + func.start;
         end = start + size_of(&func.hot);
         image.methods.push(Method {
             name: module.name(func.id()).to_owned(),
@@ -93,6 +103,8 @@ struct Writer<'a> {
     image: Image,
     data: DataSection,
     starts: &'a Table<FuncId, u32>,
+    decls: &'a Declarations,
+    externals: indexmap::IndexSet<FuncId>,
 }
 
 impl Writer<'_> {
@@ -111,6 +123,8 @@ impl Writer<'_> {
             references,
             jumps,
             landings,
+            texts: BTreeMap::new(),
+            alignment: func.alignment,
             padding_bytes: 0,
             reserved_bytes: 0,
         };
@@ -132,10 +146,11 @@ impl Writer<'_> {
                     Item::Pad(pad) => {
                         let nops = self.image.code[at as usize..][..pad.size as usize].chunks_mut(NOPS.len());
                         nops.for_each(|nop| nop.copy_from_slice(NOPS[nop.len() - 1]));
-                        code.padding_bytes += pad.size;
+
                         code.reserved_bytes += pad.reserved;
                     }
                 }
+                code.padding_bytes += item.padding();
                 at += item.size();
             }
         }
@@ -156,9 +171,13 @@ impl Writer<'_> {
     ) {
         self.write(at, &inst.bytes);
         let end = at + inst.bytes.len() as u32;
+        code.texts.extend(inst.text.clone().map(|text| (at, text)));
         for reference in &inst.references {
             let target = match reference.symbol {
                 Symbol::Service(service) => Target::Service(service),
+                Symbol::Function(func) if self.decls.functions[func].is_external => {
+                    Target::External(self.externals.insert_full(func).0 as u32)
+                }
                 Symbol::Function(func) => Target::Offset(self.starts[func]),
                 Symbol::JumpTable(index) => Target::Offset(tables[index as usize]),
                 symbol => Target::Offset(self.data.offset_of(symbol)),
@@ -212,7 +231,7 @@ impl Writer<'_> {
             (near, 0)
         };
         let inst = Instruction::with_branch(code, distance as u64).expect("the code is a branch");
-        self.write(at, &encode(&inst).0);
+        self.write(at, &encode(&inst).expect("the jump reaches").0);
         if !jump.is_short {
             self.refer(at + jump.size() - 4, Some(at + jump.size()), Target::Offset(target), 0);
         }

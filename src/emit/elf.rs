@@ -60,10 +60,13 @@ pub(crate) fn write_elf(image: &Image) -> object::write::Result<Vec<u8>> {
             ));
         }
     }
+    let undefined = |name: &String| object.add_symbol(function_symbol(name, SymbolSection::Undefined, 0, 0));
+    let externals: Vec<_> = image.externals.iter().map(undefined).collect();
     let mut services = FxHashMap::default();
     for relocation in &image.relocations {
         let (symbol, start) = match relocation.target {
             Target::Offset(offset) => (object.section_symbol(locate(offset).0), locate(offset).1),
+            Target::External(index) => (externals[index as usize], 0),
             Target::Service(service) => {
                 let undefined = || {
                     function_symbol(&format!("passlab_{}", service.name()), SymbolSection::Undefined, 0, 0)

@@ -16,6 +16,8 @@ pub(crate) const PAGE: u32 = 4096;
 pub(crate) enum Target {
     Offset(u32),
     Service(Service),
+    /// By its index among the image's externals.
+    External(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,6 +90,8 @@ pub(crate) struct Image {
     /// The instructions whose faults are failed null checks.
     pub null_checks: Vec<u32>,
     pub null_handler: Option<u32>,
+    /// The functions that are elsewhere. An image that has any cannot run.
+    pub externals: Vec<String>,
     pub types: Vec<TypeInfo>,
     /// The globals that hold references.
     pub roots: Vec<u32>,

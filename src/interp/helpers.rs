@@ -17,6 +17,8 @@ impl Interpreter<'_> {
                     self.module.decls().types.object_size(self.memory.type_of(b)?, self.length(b)? as u32);
                 self.host.count_object(a, size);
             }
+            Helper::Counters => self.host.counters = (a, b),
+            Helper::Measure => self.host.measure(a as i32, self.memory.allocated_bytes),
             Helper::Date => return Ok(Some(self.host.date())),
             Helper::Clock => return Ok(Some(self.host.clock())),
             Helper::AllocatedBytes => {

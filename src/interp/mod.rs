@@ -67,6 +67,8 @@ struct Interpreter<'a> {
     caught: [u64; 2],
     /// Values on their way to a block or a callee.
     scratch: Vec<u64>,
+    /// The jumps and returns that the program may still make.
+    steps_left: u64,
 }
 
 /// Runs the module's entry.
@@ -86,6 +88,7 @@ pub(crate) fn interpret(module: &Module, settings: &Settings) -> Outcome {
         floor: 0,
         caught: [0; 2],
         scratch: Vec::new(),
+        steps_left: settings.step_limit.unwrap_or(u64::MAX),
     };
     let result = decls
         .entry
@@ -97,7 +100,11 @@ pub(crate) fn interpret(module: &Module, settings: &Settings) -> Outcome {
             Ending::failed(&reason, interpreter.frames.iter().rev().map(|frame| module.name(frame.code.id)))
         }
     };
-    interpreter.host.finish(ending, interpreter.memory.allocated_bytes)
+    let (address, count) = interpreter.host.counters;
+    let counters =
+        bytemuck::pod_collect_to_vec(interpreter.memory.bytes(address, 8 * count).unwrap_or_default());
+    let steps = settings.step_limit.unwrap_or(u64::MAX) - interpreter.steps_left;
+    Outcome { steps, counters, ..interpreter.host.finish(ending, interpreter.memory.allocated_bytes) }
 }
 
 impl Interpreter<'_> {
@@ -130,6 +137,12 @@ impl Interpreter<'_> {
             self.registers[base + register as usize] = self.stack_alloc(size.into())?;
         }
         self.frames.push(Frame { code, next: 0, base, outer });
+        Ok(())
+    }
+
+    #[inline]
+    fn count_step(&mut self) -> Flow {
+        self.steps_left = self.steps_left.checked_sub(1).map_or_else(|| end(Ending::TimedOut), Ok)?;
         Ok(())
     }
 

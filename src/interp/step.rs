@@ -24,6 +24,7 @@ impl Interpreter<'_> {
                     }
                 }
                 Action::Transfer(transfer) => {
+                    self.count_step()?;
                     let operand = || self.registers[base + step.args[0] as usize] as usize;
                     let edge = match transfer.exit {
                         Exit::Jump | Exit::Try(_) => 0,

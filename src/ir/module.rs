@@ -40,6 +40,10 @@ pub struct FuncDecl {
     pub is_exported: bool,
     /// Whether it belongs to the class library rather than to the user's program.
     pub is_library: bool,
+    /// Whether its code is elsewhere. The body is there only to be analysed or inlined.
+    pub is_external: bool,
+    /// Whether it has to stay as it is: it is neither inlined nor given variants.
+    pub is_fixed: bool,
     /// Why the front end could not translate it. Its body then stops the program.
     pub refusal: Option<String>,
 }
@@ -48,7 +52,16 @@ impl FuncDecl {
     /// A function without attributes.
     pub fn new(name: impl Into<String>, signature: Signature) -> Self {
         let (name, inlining) = (name.into(), Inlining::Default);
-        Self { name, signature, inlining, is_exported: false, is_library: false, refusal: None }
+        Self {
+            name,
+            signature,
+            inlining,
+            is_exported: false,
+            is_library: false,
+            is_external: false,
+            is_fixed: false,
+            refusal: None,
+        }
     }
 }
 
@@ -86,6 +99,8 @@ impl Global {
 pub(crate) trait SourceLines: std::fmt::Debug + Send + Sync {
     /// The file and the line.
     fn find(&self, func: FuncId, offset: u32) -> Option<(String, u32)>;
+    /// What the functions that are made from one piece of source have in common.
+    fn definition(&self, func: FuncId) -> Option<(usize, u32)>;
 }
 
 /// Everything in a module but the bodies of its functions.
@@ -100,6 +115,8 @@ pub struct Declarations {
     pub fault_handlers: BTreeMap<Fault, FuncId>,
     /// Where the program starts. Its result, if it has one, is the exit code.
     pub entry: Option<FuncId>,
+    /// How many of the program's methods the front end found no use for.
+    pub(crate) never_imported: usize,
     pub(crate) lines: Option<Arc<dyn SourceLines>>,
     strings: IndexSet<Arc<[u16]>>,
 }
@@ -134,12 +151,13 @@ impl Declarations {
 pub struct Module {
     decls: Arc<Declarations>,
     bodies: Vec<Option<Arc<Function>>>,
+    entry_counts: Option<Table<FuncId, f64>>,
 }
 
 impl Module {
     /// A module whose functions have no bodies yet.
     pub fn new(decls: Declarations) -> Self {
-        Self { decls: Arc::new(decls), bodies: Vec::new() }
+        Self { decls: Arc::new(decls), bodies: Vec::new(), entry_counts: None }
     }
 
     /// The types, signatures and globals.
@@ -182,6 +200,20 @@ impl Module {
     /// Takes a function's body out. Nothing may refer to a function that is left without one.
     pub fn remove(&mut self, id: FuncId) -> Option<Function> {
         self.bodies.get_mut(id.index())?.take().map(Arc::unwrap_or_clone)
+    }
+
+    /// How often a profile saw each function entered, unless a module pass has changed the code since.
+    pub fn entry_counts(&self) -> Option<&Table<FuncId, f64>> {
+        self.entry_counts.as_ref()
+    }
+
+    /// Records how often each function was entered.
+    pub fn set_entry_counts(&mut self, counts: Table<FuncId, f64>) {
+        self.entry_counts = Some(counts);
+    }
+
+    pub(crate) fn take_entry_counts(&mut self) -> Option<Table<FuncId, f64>> {
+        self.entry_counts.take()
     }
 
     /// The name of a function.

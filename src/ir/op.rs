@@ -220,6 +220,10 @@ pub enum Helper {
     AllocatedBytes,
     /// (site, object): adds the object to the site's count, for a profile of allocations.
     CountObject,
+    /// (address, count): where the `i64` counters lie that are to be reported when the program ends.
+    Counters,
+    /// (step): with 1 the program enters a region whose time and allocations are measured, and with -1 it leaves it.
+    Measure,
     /// (): collects garbage.
     Collect,
     /// (object)
@@ -245,7 +249,8 @@ impl Helper {
             Helper::Write => (&[I32, ByRef, I32], &[]),
             Helper::Read => (&[ByRef, I32], &[I32]),
             Helper::Argument | Helper::Variable => (&[I32, ByRef, I32], &[I32]),
-            Helper::Exit => (&[I32], &[]),
+            Helper::Exit | Helper::Measure => (&[I32], &[]),
+            Helper::Counters => (&[ByRef, I32], &[]),
             Helper::Clock | Helper::Date | Helper::AllocatedBytes => (&[], &[I64]),
             Helper::CountObject => (&[I32, Ref], &[]),
             Helper::Collect => (&[], &[]),

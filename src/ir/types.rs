@@ -212,6 +212,8 @@ pub struct TypeDef {
     pub is_metaclass: bool,
     /// Whether allocating one is an effect that passes must keep.
     pub is_finalizable: bool,
+    /// Whether passes must leave its layout alone, and not make payloads of it.
+    pub is_fixed: bool,
     pub packing: Packing,
     /// The least size of the fields together. Bytes past the last field are data.
     pub min_size: u32,
@@ -236,6 +238,7 @@ impl TypeDef {
             methods: Vec::new(),
             is_metaclass: false,
             is_finalizable: false,
+            is_fixed: false,
             packing: Self::usual_packing(kind),
             min_size: 0,
             repeat: 1,

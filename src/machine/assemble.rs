@@ -7,7 +7,7 @@ use iced_x86::{
     Code, Encoder, EncodingKind, Instruction, Mnemonic, OpCodeOperandKind as Kind, OpKind, Register,
 };
 
-use super::{Inst, Reference, Site, Symbol};
+use super::{Inst, Reference, Symbol};
 
 /// An operand in memory. With a symbol and no register it is relative to `rip`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -143,20 +143,26 @@ fn set_memory(inst: &mut Instruction, memory: Memory) {
 }
 
 /// The bytes of an instruction, and where its displacement and immediate are.
-pub(crate) fn encode(inst: &Instruction) -> (smallvec::SmallVec<[u8; 16]>, iced_x86::ConstantOffsets) {
+pub(crate) fn encode(
+    inst: &Instruction,
+) -> Result<(smallvec::SmallVec<[u8; 16]>, iced_x86::ConstantOffsets), String> {
     thread_local!(static ENCODER: RefCell<Encoder> = RefCell::new(Encoder::new(64)));
     ENCODER.with_borrow_mut(|encoder| {
-        encoder.encode(inst, 0).unwrap_or_else(|error| panic!("cannot encode {inst}: {error}"));
+        let outcome = encoder.encode(inst, 0).map_err(|error| format!("cannot encode {inst}: {error}"));
         let (offsets, mut buffer) = (encoder.get_constant_offsets(), encoder.take_buffer());
         let bytes = buffer.drain(..).collect();
         encoder.set_buffer(buffer);
-        (bytes, offsets)
+        outcome.map(|_| (bytes, offsets))
     })
 }
 
 /// # Panics
 /// If x86-64 has no such instruction, which is a fault of the caller and not of any input.
 pub(crate) fn assemble(mnemonic: Mnemonic, operands: &[Operand]) -> Inst {
+    try_assemble(mnemonic, operands).unwrap_or_else(|reason| panic!("{reason}"))
+}
+
+pub(crate) fn try_assemble(mnemonic: Mnemonic, operands: &[Operand]) -> Result<Inst, String> {
     let fits = |code: &&Code| {
         let kinds = code.op_code().op_kinds();
         kinds.len() == operands.len()
@@ -165,7 +171,7 @@ pub(crate) fn assemble(mnemonic: Mnemonic, operands: &[Operand]) -> Inst {
     let code = *ENCODINGS[mnemonic as usize]
         .iter()
         .find(fits)
-        .unwrap_or_else(|| panic!("no {mnemonic:?} takes {operands:?}"));
+        .ok_or_else(|| format!("no {mnemonic:?} takes {operands:?}"))?;
     let mut inst = Instruction::default();
     inst.set_code(code);
     for ((index, &kind), operand) in (0..).zip(code.op_code().op_kinds()).zip(operands) {
@@ -177,7 +183,7 @@ pub(crate) fn assemble(mnemonic: Mnemonic, operands: &[Operand]) -> Inst {
             Operand::Symbol(_) => {}
         }
     }
-    let (bytes, offsets) = encode(&inst);
+    let (bytes, offsets) = encode(&inst)?;
     let references = operands.iter().filter_map(|operand| match *operand {
         Operand::Memory(Memory { symbol: Some(symbol), offset, .. }) => Some(Reference {
             at: offsets.displacement_offset() as u8,
@@ -190,5 +196,5 @@ pub(crate) fn assemble(mnemonic: Mnemonic, operands: &[Operand]) -> Inst {
         }
         _ => None,
     });
-    Inst { references: references.collect(), bytes, site: Site::Plain }
+    Ok(Inst { references: references.collect(), ..Inst::new(&bytes) })
 }

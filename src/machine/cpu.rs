@@ -1,18 +1,22 @@
-//! The tables that describe a CPU, from `configs/cpus/`.
+//! The tables that describe a CPU, from `configs/cpus/` or a user's file.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
 use iced_x86::Mnemonic;
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
+use wildmatch::WildMatch;
 
-use crate::suggest::did_you_mean;
+use crate::error::{Error, Result, Source};
 
-const TABLES: [(&str, &str); 1] = [("skylake", include_str!("../../configs/cpus/skylake.toml"))];
+const BUILT_IN: [(&str, &str); 2] = [
+    ("skylake", include_str!("../../configs/cpus/skylake.toml")),
+    ("zen4", include_str!("../../configs/cpus/zen4.toml")),
+];
 
 /// A shape of operands that changes what an instruction costs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Form {
     /// A shift by `cl`.
@@ -40,70 +44,134 @@ pub(crate) struct Row {
     pub after_load: Option<f64>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub(crate) struct MemoryCosts {
-    /// The latency of a load from the stack or from a constant address.
+    /// The latency of an access to the stack or to a constant address.
     pub near_latency: f64,
     pub latency: f64,
+    pub modify_latency: f64,
     pub load_throughput: f64,
     pub store_throughput: f64,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Tables {
-    memory: MemoryCosts,
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+struct File {
+    #[serde(default, rename = "format")]
+    _format: crate::error::Format<1>,
+    /// A built-in CPU, which has what this file leaves out.
+    extends: Option<String>,
+    has_jcc_erratum: bool,
+    memory: Option<MemoryCosts>,
+    #[serde(default)]
     instructions: Vec<Row>,
+    #[serde(default)]
     helpers: BTreeMap<String, f64>,
-    #[serde(skip)]
-    index: FxHashMap<(Mnemonic, Option<Form>), usize>,
 }
 
 /// The costs of instructions on one CPU.
 #[derive(Clone)]
 pub(crate) struct Cpu {
-    pub name: &'static str,
-    tables: Arc<LazyLock<Tables, Box<dyn FnOnce() -> Tables + Send>>>,
+    pub name: String,
+    pub has_jcc_erratum: bool,
+    pub memory: MemoryCosts,
+    rows: Arc<[Row]>,
+    helpers: BTreeMap<String, f64>,
+    /// By mnemonic: the rows that name it.
+    found: Arc<[OnceLock<Vec<usize>>]>,
 }
 
-fn read_tables(text: &str) -> Tables {
-    let mut tables: Tables = toml::from_str(text).expect("the built-in CPU tables are valid");
-    let mnemonics: FxHashMap<String, Mnemonic> =
-        Mnemonic::values().map(|m| (format!("{m:?}").to_lowercase(), m)).collect();
-    for (position, row) in tables.instructions.iter().enumerate() {
-        tables.index.extend(row.names.iter().map(|name| ((mnemonics[name], row.form), position)));
-    }
-    tables
+/// Skylake and its descendants up to Comet Lake, by Intel's list of the models of family 6.
+fn is_affected_model(model: u8, stepping: u8) -> bool {
+    // Cooper Lake shares its model with Skylake-X and Cascade Lake.
+    matches!(model, 0x4e | 0x5e | 0x8e | 0x9e | 0xa5 | 0xa6 | 0xae) || model == 0x55 && stepping <= 7
 }
 
 impl Cpu {
     pub fn standard() -> Self {
-        Self::named(TABLES[0].0).expect("it is in the list")
+        Self::load(BUILT_IN[0].0, Path::new("")).expect("the built-in tables are valid")
     }
 
-    pub fn named(name: &str) -> Result<Self, String> {
-        let known = TABLES.map(|(name, _)| name);
-        let &(name, text) = (TABLES.iter().find(|(known, _)| *known == name)).ok_or_else(|| {
-            format!("unknown CPU `{name}` (known: {}){}", known.join(", "), did_you_mean(name, known))
-        })?;
-        Ok(Self { name, tables: Arc::new(LazyLock::new(Box::new(move || read_tables(text)))) })
+    /// A built-in CPU, `native`, or a file relative to `folder`.
+    pub fn load(name: &str, folder: &Path) -> Result<Self> {
+        if name == "native" {
+            return Self::native();
+        }
+        let source = Source::built_in_or_file("CPU", name, folder, &BUILT_IN)?;
+        let file: File = source.toml()?;
+        let is_built_in = |base: &String| BUILT_IN.iter().any(|(known, _)| known == base);
+        let base = match file.extends {
+            Some(base) if !is_built_in(&base) => {
+                return Err(source.error(0..0, "`extends` names a built-in CPU"));
+            }
+            base => base.map(|base| Self::load(&base, folder)).transpose()?,
+        };
+        let memory = file.memory.or(base.as_ref().map(|base| base.memory));
+        let helpers: BTreeMap<_, _> =
+            base.iter().flat_map(|base| base.helpers.clone()).chain(file.helpers).collect();
+        let Some(memory) = memory.filter(|_| helpers.contains_key("other")) else {
+            return Err(source.error(0..0, "a CPU needs `extends`, or both `[memory]` and `helpers.other`"));
+        };
+        Ok(Self {
+            name: name.to_owned(),
+            has_jcc_erratum: file.has_jcc_erratum,
+            memory,
+            rows: file
+                .instructions
+                .into_iter()
+                .chain(base.iter().flat_map(|base| base.rows.to_vec()))
+                .collect(),
+            helpers,
+            found: Mnemonic::values().map(|_| OnceLock::new()).collect(),
+        })
+    }
+
+    /// The nearest table, with the erratum as CPUID has it.
+    fn native() -> Result<Self> {
+        let cpuid = raw_cpuid::CpuId::new();
+        let (Some(vendor), Some(part)) = (cpuid.get_vendor_info(), cpuid.get_feature_info()) else {
+            return Err(Error::new("CPUID does not say what this CPU is"));
+        };
+        let table =
+            Self::load(if vendor.as_str() == "AuthenticAMD" { "zen4" } else { "skylake" }, Path::new(""))?;
+        let is_listed = part.family_id() == 6 && is_affected_model(part.model_id(), part.stepping_id());
+        Ok(Self {
+            name: format!("native ({})", table.name),
+            has_jcc_erratum: table.has_jcc_erratum && is_listed,
+            ..table
+        })
     }
 
     pub fn row(&self, mnemonic: Mnemonic, form: Option<Form>) -> Option<&Row> {
-        let index = &self.tables.index;
-        index
-            .get(&(mnemonic, form))
-            .or_else(|| index.get(&(mnemonic, None)))
-            .map(|&row| &self.tables.instructions[row])
-    }
-
-    pub fn memory(&self) -> &MemoryCosts {
-        &self.tables.memory
+        let found = self.found[mnemonic as usize].get_or_init(|| {
+            let name = format!("{mnemonic:?}").to_lowercase();
+            let name = name.strip_prefix('v').unwrap_or(&name);
+            let names_it = |&row: &usize| {
+                self.rows[row].names.iter().any(|pattern| WildMatch::new(pattern).matches(name))
+            };
+            (0..self.rows.len()).filter(names_it).collect()
+        });
+        let with = |form| found.iter().map(|&row| &self.rows[row]).find(|row| row.form == form);
+        with(form).or_else(|| with(None))
     }
 
     /// What a service of the runtime costs beyond the call.
     pub fn helper(&self, name: &str) -> f64 {
-        self.tables.helpers.get(name).copied().unwrap_or(self.tables.helpers["other"])
+        self.helpers.get(name).copied().unwrap_or(self.helpers["other"])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_affected_model;
+
+    #[test]
+    fn the_erratum_ends_with_skylakes_descendants() {
+        let (coffee_lake, cascade_lake, cooper_lake, ice_lake) =
+            ((0x9e, 10), (0x55, 7), (0x55, 11), (0x6a, 6));
+        let affected = [coffee_lake, cascade_lake, cooper_lake, ice_lake]
+            .map(|(model, stepping)| is_affected_model(model, stepping));
+        assert_eq!(affected, [true, true, false, false]);
     }
 }

@@ -1,6 +1,6 @@
 //! A function after register allocation: encoded instructions, jumps and padding, in blocks.
 
-use iced_x86::{ConditionCode, Decoder, DecoderOptions, Instruction, Register};
+use iced_x86::{ConditionCode, Decoder, DecoderOptions, FlowControl, Instruction, Register};
 use smallvec::SmallVec;
 
 use super::abi::Service;
@@ -65,9 +65,32 @@ pub struct Inst {
     pub(crate) bytes: SmallVec<[u8; 16]>,
     pub(crate) references: SmallVec<[Reference; 1]>,
     pub(crate) site: Site,
+    /// How many of its first bytes are padding.
+    pub(crate) prefixes: u8,
+    /// How the listing that it came from shows it.
+    pub(crate) text: Option<std::sync::Arc<str>>,
 }
 
 impl Inst {
+    /// The segment override `cs`, which 64-bit mode ignores.
+    pub(crate) const PADDING_PREFIX: u8 = 0x2e;
+    const MAX_SIZE: u32 = 15;
+
+    pub(crate) fn new(bytes: &[u8]) -> Self {
+        Self { bytes: bytes.into(), references: SmallVec::new(), site: Site::Plain, prefixes: 0, text: None }
+    }
+
+    pub(crate) fn described(bytes: &[u8], text: &str) -> Self {
+        Self { text: Some(text.into()), ..Self::new(bytes) }
+    }
+
+    /// Makes it longer without changing what it does. See [`Item::room_for_prefixes`].
+    pub fn add_prefixes(&mut self, count: u32) {
+        self.bytes.insert_many(0, std::iter::repeat_n(Self::PADDING_PREFIX, count as usize));
+        self.references.iter_mut().for_each(|reference| reference.at += count as u8);
+        self.prefixes += count as u8;
+    }
+
     /// The encoding, with placeholders for addresses.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
@@ -86,11 +109,27 @@ pub struct Jump {
     /// Whether it has the 2-byte form, which reaches from -128 to 127 and stays in its section.
     pub is_short: bool,
     pub(crate) condition: ConditionCode,
+    /// Whether it is long only to move what follows.
+    pub(crate) is_padded: bool,
 }
 
 impl Jump {
     /// The size of the short form.
     pub const SHORT_SIZE: u32 = 2;
+
+    pub(crate) fn new(condition: ConditionCode, target: Label) -> Self {
+        Self { target, is_short: false, condition, is_padded: false }
+    }
+
+    /// Gives a short jump its long form, and counts the difference as padding.
+    pub fn lengthen_as_padding(&mut self) {
+        (self.is_short, self.is_padded) = (false, self.is_short);
+    }
+
+    /// The size of the long form.
+    pub fn long_size(&self) -> u32 {
+        5 + u32::from(self.is_conditional())
+    }
 
     /// Whether control may go on to the next instruction.
     pub fn is_conditional(&self) -> bool {
@@ -99,7 +138,7 @@ impl Jump {
 
     /// The size in its present form.
     pub fn size(&self) -> u32 {
-        if self.is_short { Self::SHORT_SIZE } else { 5 + u32::from(self.is_conditional()) }
+        if self.is_short { Self::SHORT_SIZE } else { self.long_size() }
     }
 }
 
@@ -127,6 +166,11 @@ impl Pad {
     pub fn reserve(purpose: Purpose, size: u32) -> Self {
         Self { purpose, reserved: size, size }
     }
+
+    /// Padding of `size` bytes that nothing was set aside for, so that whoever adds it has to see to jumps.
+    pub fn unreserved(purpose: Purpose, size: u32) -> Self {
+        Self { purpose, reserved: 0, size }
+    }
 }
 
 /// A piece of a block.
@@ -145,6 +189,37 @@ impl Item {
             Item::Inst(inst) => inst.bytes.len() as u32,
             Item::Jump(jump) => jump.size(),
             Item::Pad(pad) => pad.size,
+        }
+    }
+
+    /// How many of its bytes are padding of any kind.
+    pub fn padding(&self) -> u32 {
+        match self {
+            Item::Inst(inst) => inst.prefixes.into(),
+            Item::Jump(jump) => u32::from(jump.is_padded) * (jump.size() - Jump::SHORT_SIZE),
+            Item::Pad(pad) => pad.size,
+        }
+    }
+
+    /// How many prefixes it can be given, up to `limit`. On a branch they would be hints, and beside another segment undefined.
+    pub fn room_for_prefixes(&self, limit: u8) -> u32 {
+        let Item::Inst(inst) = self else { return 0 };
+        let decoded = inst.decode();
+        let is_plain = decoded.flow_control() == FlowControl::Next
+            && !decoded.has_segment_prefix()
+            && !decoded.is_string_instruction();
+        if is_plain { (Inst::MAX_SIZE - self.size()).min(limit.into()) } else { 0 }
+    }
+
+    /// Whether control can go on to what follows it.
+    pub fn falls_through(&self) -> bool {
+        match self {
+            Item::Inst(inst) => !matches!(
+                inst.decode().flow_control(),
+                FlowControl::Return | FlowControl::IndirectBranch | FlowControl::UnconditionalBranch
+            ),
+            Item::Jump(jump) => jump.is_conditional(),
+            Item::Pad(_) => true,
         }
     }
 
@@ -182,8 +257,9 @@ pub struct Function {
     pub hot: Vec<Block>,
     /// The blocks that go out of line.
     pub cold: Vec<Block>,
-    /// The hot code starts at a multiple of this: a power of two, at most 64.
+    /// The hot code starts `start` bytes after a multiple of this: a power of two, at most 64.
     pub alignment: u32,
+    pub start: u32,
     pub(crate) id: FuncId,
     pub(crate) frame: Frame,
     pub(crate) jump_tables: Vec<Vec<Label>>,
@@ -191,6 +267,23 @@ pub struct Function {
 }
 
 impl Function {
+    pub(crate) const LEAST_ALIGNMENT: u32 = 16;
+
+    /// A function without a frame, whose labels are the indices of its blocks.
+    pub(crate) fn of_blocks(id: FuncId, hot: Vec<Block>) -> Self {
+        let (cold, frame, jump_tables) = Default::default();
+        Self {
+            label_count: hot.len(),
+            hot,
+            cold,
+            alignment: Self::LEAST_ALIGNMENT,
+            start: 0,
+            id,
+            frame,
+            jump_tables,
+        }
+    }
+
     /// The function that this is the code of.
     pub fn id(&self) -> FuncId {
         self.id
@@ -213,7 +306,7 @@ impl Function {
 
     /// Checks that every jump has a target within its reach.
     pub(crate) fn verify(&self) -> Result<(), String> {
-        if !self.alignment.is_power_of_two() || self.alignment > 64 {
+        if !self.alignment.is_power_of_two() || self.alignment > 64 || self.start >= self.alignment {
             return Err(format!("{} is not an alignment", self.alignment));
         }
         let (hot, cold) = (self.offsets(&self.hot), self.offsets(&self.cold));

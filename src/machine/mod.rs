@@ -6,9 +6,11 @@ mod cpu;
 mod descriptors;
 pub mod erratum;
 mod function;
+mod model;
 pub(crate) mod vcode;
 
 pub(crate) use cpu::{Cpu, Form};
 pub(crate) use descriptors::Descriptors;
 pub use function::{Block, Function, Inst, Item, Jump, Label, Pad, Purpose};
 pub(crate) use function::{Frame, Handler, Reference, Site, Symbol};
+pub(crate) use model::{Model, Target};

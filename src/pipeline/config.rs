@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::registry::{Action, Entry, Stage};
 use super::{Need, Registry};
 use crate::error::{Error, Result, Source};
-use crate::machine::Cpu;
+use crate::machine::Target;
 
 /// One mention of a pass in the list.
 #[derive(Clone)]
@@ -26,7 +26,7 @@ pub(super) enum Item {
 /// What a config says.
 #[derive(Clone)]
 pub(crate) struct Config {
-    pub(super) cpu: Cpu,
+    pub target: Target,
     pub(super) items: Vec<Item>,
     /// Options for every occurrence of a pass. An occurrence's own come before these.
     pub(super) options: BTreeMap<String, toml::Table>,
@@ -41,10 +41,26 @@ pub(super) enum Step {
 
 /// The enabled passes of a config, ready to run.
 pub(crate) struct Pipeline {
-    pub cpu: Cpu,
+    pub target: Target,
     pub(super) steps: Vec<Step>,
     /// The enabled passes that work on the IR.
     pub ir_passes: Vec<&'static str>,
+}
+
+impl Step {
+    /// The most runs of passes that it can take.
+    pub(super) fn most_runs(&self) -> u64 {
+        match self {
+            Step::Pass(..) => 1,
+            Step::Repeat(inner, max) => u64::from(*max) * inner.iter().map(Step::most_runs).sum::<u64>(),
+        }
+    }
+}
+
+impl Pipeline {
+    pub fn most_steps(&self) -> u64 {
+        self.steps.iter().map(Step::most_runs).sum()
+    }
 }
 
 fn occurrences<'a>(items: &'a [Item], found: &mut Vec<&'a Occurrence>) {
@@ -57,10 +73,6 @@ fn occurrences<'a>(items: &'a [Item], found: &mut Vec<&'a Occurrence>) {
 }
 
 impl Config {
-    pub fn set_cpu(&mut self, cpu: Cpu) {
-        self.cpu = cpu;
-    }
-
     /// Applies `PASS.OPTION=VALUE`. A value that is not TOML is taken as a string.
     pub fn set(&mut self, registry: &Registry, assignment: &str) -> Result<()> {
         let parts = assignment
@@ -123,7 +135,11 @@ impl Config {
         self.check_order(registry, &order)?;
         let ir_passes =
             order.iter().filter(|(_, entry)| entry.stage == Stage::Ir).map(|(_, entry)| entry.name).collect();
-        Ok(Pipeline { cpu: self.cpu.clone(), steps: self.steps(registry, &self.items, false)?, ir_passes })
+        Ok(Pipeline {
+            target: self.target.clone(),
+            steps: self.steps(registry, &self.items, false)?,
+            ir_passes,
+        })
     }
 
     fn steps(&self, registry: &Registry, items: &[Item], repeated: bool) -> Result<Vec<Step>> {

@@ -11,7 +11,7 @@ use super::Registry;
 use super::config::{Config, Item, Occurrence};
 use super::registry::Entry;
 use crate::error::{Error, Result, Source};
-use crate::machine::Cpu;
+use crate::machine::{Cpu, Model, Target};
 use crate::suggest::did_you_mean;
 
 const BUILT_IN: [(&str, &str); 3] = [
@@ -81,13 +81,13 @@ impl Reader<'_> {
                 format!("this config has format {format}; this passlab reads up to format {FORMAT}"),
             ));
         }
-        self.only_keys(table, &["format", "extends", "cpu", "passes", "insert", "pass"])?;
+        self.only_keys(table, &["format", "extends", "cpu", "model", "passes", "insert", "pass"])?;
         let mut config = match table.get("extends") {
             Some(node) => load(self.registry, &self.value::<String>(node)?, folder, depth + 1, &|message| {
                 self.error(node, message)
             })?,
             None if table.contains_key("passes") => Config {
-                cpu: Cpu::standard(),
+                target: Target::default(),
                 items: Vec::new(),
                 options: BTreeMap::new(),
                 overrides: BTreeMap::new(),
@@ -98,9 +98,15 @@ impl Reader<'_> {
                     .error(0..0, "a config needs `passes = [...]`, or `extends = \"default\"`"));
             }
         };
+        let blame =
+            |node, error: Error| if error.has_place() { error } else { self.error(node, error.message()) };
         if let Some(node) = table.get("cpu") {
-            config.cpu =
-                Cpu::named(&self.value::<String>(node)?).map_err(|message| self.error(node, message))?;
+            config.target.cpu =
+                Cpu::load(&self.value::<String>(node)?, folder).map_err(|error| blame(node, error))?;
+        }
+        if let Some(node) = table.get("model") {
+            config.target.model =
+                Model::load(&self.value::<String>(node)?, folder).map_err(|error| blame(node, error))?;
         }
         if let Some(node) = table.get("passes") {
             config.items = self.items(node, 1)?;

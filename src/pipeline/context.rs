@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use crate::ir::{Declarations, FuncId, Function, Module, Position};
+use crate::machine::Target;
 
 /// Something that a pass did or declined to do, and where.
 #[derive(Clone, Debug)]
@@ -47,13 +48,17 @@ impl Log {
     }
 }
 
+type Execute<'a> = dyn Fn(Module, &[String]) -> Result<Vec<u64>, String> + Sync + 'a;
+
 /// What is the same for every function while one pass runs.
 #[derive(Clone, Copy)]
 pub(super) struct Setting<'a> {
     pub pass: &'static str,
     pub earlier: &'a BTreeSet<&'static str>,
+    pub target: &'a Target,
     pub wants_remarks: bool,
     pub verifies: bool,
+    pub execute: &'a Execute<'a>,
 }
 
 /// The surroundings of a pass while it works on one function.
@@ -80,6 +85,26 @@ impl Context<'_> {
             let (pass, function) = (self.setting.pass, self.function);
             self.log.remarks.push(Remark { pass, function, position, code, message: message() });
         }
+    }
+
+    /// Whether a pass has run before this one.
+    pub fn has_run(&self, pass: &str) -> bool {
+        self.setting.earlier.contains(pass)
+    }
+
+    /// Whether the CPU that the code is for has the JCC erratum.
+    pub fn has_jcc_erratum(&self) -> bool {
+        self.setting.target.cpu.has_jcc_erratum
+    }
+
+    /// The weights that the function will be scored by.
+    pub fn scoring_weights(&self, func: &Function) -> std::sync::Arc<crate::analysis::Weights> {
+        self.setting.target.model.weights(func)
+    }
+
+    /// Says something about the pipeline as a whole, once.
+    pub fn note(&mut self, text: impl Into<String>) {
+        self.log.notes.insert(text.into());
     }
 
     /// Whether results are being verified, so that a costly self-check is welcome.
@@ -137,6 +162,17 @@ impl ModuleContext<'_> {
             ));
         }
         has_run
+    }
+
+    /// Compiles a module as it is and runs it, without its output. Returns the counters that it named to
+    /// [`Helper::Counters`](crate::ir::Helper::Counters). Without `args`, it gets those of the command at hand.
+    pub fn execute(&self, module: Module, args: &[String]) -> Result<Vec<u64>, String> {
+        (self.setting.execute)(module, args)
+    }
+
+    /// Says something about the pipeline as a whole, once.
+    pub fn note(&mut self, text: impl Into<String>) {
+        self.log.notes.insert(text.into());
     }
 
     /// Withdraws what earlier runs of this pass remarked, for a pass whose verdicts a later run outdates.

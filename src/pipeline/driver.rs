@@ -21,6 +21,9 @@ pub(crate) struct Timing {
 /// Is shown a pass's name, and the module before and after the pass changed it.
 pub(crate) type Dump<'a> = &'a mut dyn FnMut(&str, &Module, &Module);
 
+/// Runs a module with some arguments, through a pipeline's code generator, and returns its counters.
+pub(crate) type Executor = fn(Module, &Pipeline, &[String]) -> Result<Vec<u64>>;
+
 /// The machine code of a module.
 pub(crate) struct Compiled {
     pub functions: Vec<machine::Function>,
@@ -31,23 +34,34 @@ pub(crate) struct Driver<'a> {
     pub pipeline: &'a Pipeline,
     pub verifies: bool,
     pub wants_remarks: bool,
+    /// For a pass that runs the program.
+    pub args: &'a [String],
+    executor: Executor,
     /// Ends [`Driver::optimize`] after the first run of this pass.
     pub stop_after: Option<&'a str>,
     pub dump: Option<Dump<'a>>,
+    /// Is told of each pass that starts, and how far through the pipeline it is.
+    pub progress: Option<Box<dyn Fn(&'static str, u64) + 'a>>,
     pub log: Log,
     pub timings: Vec<Timing>,
     earlier: BTreeSet<&'static str>,
+    /// The runs of passes that are over, with those that a `repeat` did not need.
+    steps_done: u64,
 }
 
 impl<'a> Driver<'a> {
-    pub fn new(pipeline: &'a Pipeline) -> Self {
+    pub fn new(pipeline: &'a Pipeline, executor: Executor) -> Self {
         let (log, timings, earlier) = Default::default();
         Self {
             pipeline,
             verifies: false,
             wants_remarks: false,
+            args: &[],
+            executor,
             stop_after: None,
             dump: None,
+            progress: None,
+            steps_done: 0,
             log,
             timings,
             earlier,
@@ -88,6 +102,8 @@ impl<'a> Driver<'a> {
     fn repeat(&mut self, steps: &[Step], max: u32, module: &mut Module) -> Result<bool> {
         for round in 0..max {
             if !self.run_steps(steps, module)? {
+                self.steps_done +=
+                    u64::from(max - round - 1) * steps.iter().map(Step::most_runs).sum::<u64>();
                 return Ok(round > 0);
             }
         }
@@ -104,12 +120,21 @@ impl<'a> Driver<'a> {
         pass: &'static str,
         work: impl FnOnce(&mut ModuleContext) -> (bool, T),
     ) -> (bool, T) {
+        let (executor, pipeline, given) = (self.executor, self.pipeline, self.args);
+        let execute = &|module, args: &[String]| {
+            executor(module, pipeline, if args.is_empty() { given } else { args })
+                .map_err(|error| error.message().to_owned())
+        };
         let setting = Setting {
+            execute,
             pass,
             earlier: &self.earlier,
+            target: &self.pipeline.target,
             wants_remarks: self.wants_remarks,
             verifies: self.verifies,
         };
+        self.progress.iter().for_each(|progress| progress(pass, self.steps_done));
+        self.steps_done += 1;
         let start = Instant::now();
         let (changed, result) = work(&mut ModuleContext { setting, log: &mut self.log });
         self.timings.push(Timing { pass, time: start.elapsed(), changed });
@@ -132,14 +157,16 @@ impl<'a> Driver<'a> {
         Err(Error::new(format!("{author} broke the IR, at {place}: {error}\n{text}")))
     }
 
-    /// Runs the passes from instruction selection on.
-    pub fn generate(&mut self, module: &Module) -> Result<Compiled> {
+    /// Runs the passes from instruction selection on. In an open world, a function that cannot be compiled becomes
+    /// an external one, with the reason.
+    pub fn generate(&mut self, module: &mut Module) -> Result<Compiled> {
         let (decls, descriptors) = (module.decls(), Descriptors::of(module));
-        let (mut selected, mut functions) = (Vec::new(), Vec::<machine::Function>::new());
+        let (mut selected, mut functions, mut failures) = (Vec::new(), Vec::new(), Vec::new());
         for step in &self.pipeline.steps {
             match step {
                 Step::Pass(name, Action::Selection(action)) => {
-                    let items = module.functions().map(|func| (func.id(), func)).collect();
+                    let own = module.functions().filter(|func| !decls.functions[func.id()].is_external);
+                    let items = own.map(|func| (func.id(), func)).collect();
                     selected = self
                         .timed(name, |cx| {
                             (true, cx.map(decls, items, |func, cx| action(func, &descriptors, cx)))
@@ -148,33 +175,42 @@ impl<'a> Driver<'a> {
                 }
                 Step::Pass(name, Action::Allocation(action)) => {
                     let items = selected.drain(..).map(|func| (func.id, func)).collect();
-                    let allocate = |func: machine::vcode::Function, cx: &mut super::Context| {
-                        action(&func, cx).map_err(|reason| {
-                            Error::new(format!("cannot compile `{}`: {reason}", module.name(func.id)))
+                    for (id, result) in self
+                        .timed(name, |cx| {
+                            (true, cx.map(decls, items, |func, cx| (func.id, action(&func, cx))))
                         })
-                    };
-                    functions = self
-                        .timed(name, |cx| (true, cx.map(decls, items, allocate)))
                         .1
-                        .into_iter()
-                        .collect::<Result<_>>()?;
-                }
-                Step::Pass(name, Action::Machine(action)) => {
-                    let items = functions.iter_mut().map(|func| (func.id(), func)).collect();
-                    self.timed(name, |cx| (cx.map(decls, items, action).contains(&true), ()));
-                    for func in functions.iter().filter(|_| self.verifies) {
-                        let broke = |reason| {
-                            Error::new(format!(
-                                "the pass `{name}` broke `{}`: {reason}",
-                                module.name(func.id())
-                            ))
-                        };
-                        func.verify().map_err(broke)?;
+                    {
+                        result.map_or_else(|reason| failures.push((id, reason)), |func| functions.push(func));
                     }
                 }
                 _ => {}
             }
         }
+        for (id, reason) in failures {
+            if module.decls().entry.is_some() {
+                return Err(Error::new(format!("cannot compile `{}`: {reason}", module.name(id))));
+            }
+            let decl = &mut module.decls_mut().functions[id];
+            (decl.is_external, decl.refusal) = (true, Some(reason));
+        }
+        self.lay_out(module, &mut functions)?;
         Ok(Compiled { functions, descriptors })
+    }
+
+    /// Runs the passes over machine code.
+    pub fn lay_out(&mut self, module: &Module, functions: &mut [machine::Function]) -> Result<()> {
+        for step in &self.pipeline.steps {
+            let Step::Pass(name, Action::Machine(action)) = step else { continue };
+            let items = functions.iter_mut().map(|func| (func.id(), func)).collect();
+            self.timed(name, |cx| (cx.map(module.decls(), items, action).contains(&true), ()));
+            for func in functions.iter().filter(|_| self.verifies) {
+                let broke = |reason| {
+                    Error::new(format!("the pass `{name}` broke `{}`: {reason}", module.name(func.id())))
+                };
+                func.verify().map_err(broke)?;
+            }
+        }
+        Ok(())
     }
 }

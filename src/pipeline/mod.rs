@@ -10,7 +10,7 @@ mod registry;
 pub(crate) use config::{Config, Pipeline};
 pub(crate) use context::Log;
 pub use context::{Context, ModuleContext, Remark};
-pub(crate) use driver::{Driver, Timing};
+pub(crate) use driver::{Compiled, Driver, Timing};
 pub(crate) use pass::{AllocationPass, SelectionPass};
 pub use pass::{FunctionPass, MachinePass, ModulePass, Need, Pass};
 pub use registry::Registry;

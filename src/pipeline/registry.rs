@@ -85,7 +85,15 @@ impl Registry {
 
     /// Adds a module pass. It replaces any pass of the same name.
     pub fn module<P: ModulePass>(self) -> Self {
-        self.add(Stage::Ir, |pass: P| Action::Ir(Box::new(move |module, cx| pass.run(module, cx))))
+        self.add(Stage::Ir, |pass: P| {
+            Action::Ir(Box::new(move |module, cx| {
+                // A change across functions may change who calls whom.
+                let measured = module.take_entry_counts();
+                let changed = pass.run(module, cx);
+                measured.filter(|_| !changed).into_iter().for_each(|counts| module.set_entry_counts(counts));
+                changed
+            }))
+        })
     }
 
     /// Adds a machine pass. It replaces any pass of the same name.

@@ -1,30 +1,46 @@
 //! Disassembly with offsets, bytes, weights and costs.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
 
-use iced_x86::{Formatter, Instruction, IntelFormatter, OpKind, SymbolResolver, SymbolResult};
+use iced_x86::{
+    Formatter, Instruction, IntelFormatter, Mnemonic, OpKind, Register, SymbolResolver, SymbolResult,
+};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::MethodFilter;
 use super::scores::{MethodScore, scored_parts};
 use crate::build::Build;
 use crate::emit::MethodCode;
-use crate::error::Result;
+use crate::emit::image::Method;
 use crate::ir::Declarations;
-use crate::machine::Symbol;
+use crate::machine::erratum::{BOUNDARY, is_hit as is_hit_at};
+use crate::machine::{Inst, Symbol};
 use crate::score::Scored;
 
 /// The most UTF-16 units of a literal that are shown.
 const MAX_LITERAL: usize = 24;
 
-pub(crate) fn listing(build: &Build, filter: &MethodFilter) -> Result<String> {
+/// Where the text of an instruction starts in its line.
+const TEXT_COLUMN: usize = 31;
+
+pub(crate) fn listing(build: &Build, filter: &MethodFilter) -> String {
     let shown =
-        build.emitted.image.methods.iter().enumerate().filter(|(_, method)| filter.shows(&method.name));
-    Ok(shown.map(|(index, _)| method_listing(build, index)).collect::<Result<Vec<_>>>()?.join("\n"))
+        build.emitted.image.methods.par_iter().enumerate().filter(|(_, method)| filter.shows(&method.name));
+    let text = |(index, method): (usize, &Method)| {
+        method_listing(build, index).unwrap_or_else(|reason| format!("; skipped {}: {reason}\n", method.name))
+    };
+    shown.map(text).collect::<Vec<_>>().join("\n")
 }
 
-fn method_listing(build: &Build, index: usize) -> Result<String> {
+/// A line of a listing without its offset, bytes and figures.
+pub(crate) fn instruction_of(line: &str) -> &str {
+    let text = line.get(TEXT_COLUMN..).filter(|_| line.starts_with("  ")).unwrap_or(line);
+    text.split(" ; ").next().unwrap_or(text).trim()
+}
+
+/// The first and the last line are as jit-analyze reads them.
+fn method_listing(build: &Build, index: usize) -> Result<String, String> {
     let (image, code, parts) =
         (&build.emitted.image, &build.emitted.methods[index], scored_parts(build, index)?);
     let (score, method) = (MethodScore::new(build, index, &parts, 1.0), &image.methods[index]);
@@ -33,30 +49,62 @@ fn method_listing(build: &Build, index: usize) -> Result<String> {
         targets.into_iter().zip(1..).map(|(offset, number)| (offset, format!("L{number}"))).collect();
     let mut formatter =
         formatter(OperandNames::new(build.module.decls(), code, &labels, parts.iter().flatten()));
-    let mut out = format!(
-        "{}:  ; PerfScore {:.2}, {} hot + {} cold bytes\n",
-        score.name, score.perf_score, score.hot_bytes, score.cold_bytes
-    );
-    for (part, start) in parts.iter().zip([method.hot.start, method.cold.start]) {
-        if start != method.hot.start && !part.is_empty() {
-            out.push_str("cold:\n");
-        }
-        for Scored { inst, weight, cost, is_hit } in part {
-            out.extend(labels.get(&inst.ip32()).map(|label| format!("{label}:\n")));
-            let (bytes, mut text) =
-                (hex::encode(&image.code[inst.ip() as usize..][..inst.len()]), String::new());
-            formatter.format(inst, &mut text);
-            let hit = if *is_hit && *weight > 0.0 { "  jcc hit" } else { "" };
-            let figures = if *weight > 0.0 {
-                format!("; {} x {cost:.2}{hit}", (weight * 100.0).round() / 100.0)
-            } else {
-                String::new()
-            };
-            let line = format!("  {:04x}  {bytes:<22} {text:<40} {figures}", inst.ip32() - start);
-            writeln!(out, "{}", line.trim_end()).expect("writing to a string cannot fail");
+    let mut lines = vec![format!("; Assembly listing for method {}", score.name)];
+    // Offsets count from the method's start, which is not always on a boundary.
+    let shift = method.hot.start % BOUNDARY;
+    lines.extend((shift > 0).then(|| format!("; starts {shift} bytes after a 32-byte boundary")));
+    for (part, start, is_hot) in [(&parts[0], method.hot.start, true), (&parts[1], method.cold.start, false)]
+    {
+        lines.extend((!is_hot && !part.is_empty()).then(|| "cold:".to_owned()));
+        for &Scored { mut inst, weight, cost, is_hit } in part {
+            lines.extend(labels.get(&inst.ip32()).map(|label| format!("{label}:")));
+            let bytes = &image.code[inst.ip() as usize..][..inst.len()];
+            let prefixes = bytes.iter().take_while(|&&byte| byte == Inst::PADDING_PREFIX).count();
+            if prefixes > 0 {
+                inst.set_segment_prefix(Register::None);
+            }
+            let mut text = String::new();
+            match code.texts.get(&inst.ip32()) {
+                Some(original) => text.push_str(original),
+                None => formatter.format(&inst, &mut text),
+            }
+            let padding = if inst.mnemonic() == Mnemonic::Nop { inst.len() } else { prefixes };
+            let remarks = [
+                (weight > 0.0).then(|| format!("{} x {cost:.2}", (weight * 100.0).round() / 100.0)),
+                (padding > 0).then(|| format!("padding {padding}")),
+                is_hit.then(|| "jcc hit".to_owned()),
+            ];
+            let remarks: Vec<String> = remarks.into_iter().flatten().collect();
+            let remarks =
+                if remarks.is_empty() { String::new() } else { format!("; {}", remarks.join(", ")) };
+            lines.push(
+                format!("  {:04x}  {:<22} {text:<40} {remarks}", inst.ip32() - start, hex::encode(bytes))
+                    .trim_end()
+                    .to_owned(),
+            );
+            if is_hot && is_hit_at(inst.ip32(), inst.len() as u32) {
+                let over = inst.next_ip32() % BOUNDARY;
+                lines.push(if over == 0 {
+                    "; ---- 32-byte boundary".to_owned()
+                } else {
+                    format!("; ---- 32-byte boundary, {over} back")
+                });
+            }
         }
     }
-    Ok(out)
+    let is_prolog = |Scored { inst, .. }: &&Scored| {
+        inst.mnemonic() == Mnemonic::Push || inst.op0_register() == Register::RSP
+    };
+    lines.push(format!(
+        "; Total bytes of code {}, prolog size {}, PerfScore {:.2}, instruction count {}, cold bytes {} for method {}\n",
+        score.hot_bytes + score.cold_bytes,
+        parts[0].iter().take_while(is_prolog).map(|scored| scored.inst.len()).sum::<usize>(),
+        score.perf_score,
+        parts[0].len() + parts[1].len(),
+        score.cold_bytes,
+        score.name
+    ));
+    Ok(lines.join("\n"))
 }
 
 fn formatter(names: OperandNames) -> IntelFormatter {
@@ -114,7 +162,7 @@ impl SymbolResolver for OperandNames {
     }
 }
 
-fn symbol_name(symbol: Symbol, decls: &Declarations) -> String {
+pub(super) fn symbol_name(symbol: Symbol, decls: &Declarations) -> String {
     match symbol {
         Symbol::Function(func) => format!("@{}", decls.functions[func].name),
         Symbol::Service(service) => format!("runtime.{}", service.name()),

@@ -1,19 +1,28 @@
 //! What the commands print: scores, listings, remarks and tables.
 
 mod allocations;
+mod census;
+mod comparison;
+mod fingerprint;
 mod listing;
 mod remarks;
 mod scores;
 mod table;
+mod times;
 
 use serde::Serialize;
 use wildmatch::WildMatch;
 
 pub(crate) use allocations::{AllocationSites, SiteRecord, site_table};
-pub(crate) use listing::listing;
+pub(crate) use census::Census;
+pub(crate) use comparison::{Comparison, field_metric};
+pub(crate) use listing::{instruction_of, listing};
 pub(crate) use remarks::RemarkRecord;
-pub(crate) use scores::Scores;
-pub(crate) use table::table;
+pub(crate) use scores::{Coverage, Scores};
+pub(crate) use table::{side_by_side, table};
+pub(crate) use times::PassTimes;
+
+use crate::error::{Format, Result, Source};
 
 /// The version of every JSON document.
 const FORMAT: u32 = 1;
@@ -27,6 +36,24 @@ pub(crate) fn json(body: impl Serialize) -> String {
         body: T,
     }
     serde_json::to_string_pretty(&Document { format: FORMAT, body }).expect("reports have string keys") + "\n"
+}
+
+/// Reads back what [`json`] wrote.
+pub(crate) fn read_json<T: serde::de::DeserializeOwned>(source: &Source) -> Result<T> {
+    #[derive(serde::Deserialize)]
+    struct Header {
+        #[serde(rename = "format")]
+        _format: Format<FORMAT>,
+    }
+    let failure = |error: serde_json::Error| {
+        let line_start: usize =
+            source.text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let at = source.text.floor_char_boundary(line_start + error.column().saturating_sub(1));
+        source.error(at..at, format!("cannot read this as a report of passlab's: {error}"))
+    };
+    serde_json::from_str::<Header>(&source.text)
+        .and_then(|_| serde_json::from_str(&source.text))
+        .map_err(failure)
 }
 
 /// Which methods a report shows. With no pattern, it shows all.

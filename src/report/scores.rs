@@ -2,28 +2,43 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 
-use iced_x86::Instruction;
+use iced_x86::{Instruction, Mnemonic};
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::fingerprint::Fingerprint;
 use super::{MethodFilter, table};
 use crate::analysis::{CallGraph, Instances};
 use crate::build::Build;
-use crate::error::{Error, Result};
+use crate::ir::Module;
 use crate::machine::Symbol;
-use crate::score::{Code, Scored, execution_cost, score, size_cost};
+use crate::machine::erratum::BOUNDARY;
+use crate::score::{Code, Scored, execution_cost, score};
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Scores {
-    pub world: &'static str,
-    pub cpu: &'static str,
+    /// `closed`, `open`, or `listing` for code that passlab did not compile.
+    pub world: String,
+    #[serde(default)]
+    pub cpu: String,
+    #[serde(default)]
+    pub model: String,
     pub program_score: f64,
+    #[serde(default)]
+    pub compiled: usize,
+    #[serde(default)]
+    pub unreached: usize,
+    /// What aligning the methods' starts leaves unused.
+    #[serde(default)]
+    pub bytes_between_methods: u32,
     pub methods: Vec<MethodScore>,
+    #[serde(default)]
     pub skipped: Vec<Skipped>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct MethodScore {
     pub name: String,
     pub perf_score: f64,
@@ -32,94 +47,189 @@ pub(crate) struct MethodScore {
     pub cold_bytes: u32,
     pub padding_bytes: u32,
     pub reserved_bytes: u32,
-    pub jcc_hits: usize,
+    pub jcc_hits: u32,
+    /// For a listing, which does not say whether a method starts at 0 or 16 modulo 32.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub jcc_hits_at_16: Option<u32>,
+    /// The sum of the weights of the NOPs that run.
+    #[serde(default)]
+    pub executed_nops: f64,
     pub entries: f64,
+    #[serde(default)]
+    pub loops: Vec<LoopPlace>,
+    #[serde(default)]
+    pub fingerprint: Option<Fingerprint>,
+    #[serde(default)]
     pub counters: BTreeMap<String, u64>,
 }
 
-#[derive(Serialize)]
+/// Where an innermost loop lies, from its top to its first jump back.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct LoopPlace {
+    offset: u32,
+    bytes: u32,
+    /// The 32-byte blocks that it spans beyond those that it has to.
+    pub extra_blocks: u32,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Skipped {
     pub name: String,
     pub reason: String,
 }
 
-/// The instructions of the hot and of the cold part of the `index`th method.
-pub(super) fn scored_parts(build: &Build, index: usize) -> Result<[Vec<Scored>; 2]> {
+/// The instructions of a range of the `index`th method, if it were `shift` bytes further on.
+fn scored_range(build: &Build, index: usize, range: &Range<u32>, shift: u32) -> Result<Vec<Scored>, String> {
     let (image, code) = (&build.emitted.image, &build.emitted.methods[index]);
-    let method = &image.methods[index];
     let helper = |inst: &Instruction| match code.references.range(inst.ip32()..inst.next_ip32()).next() {
         Some((_, (Symbol::Service(service), _))) => Some(service.name()),
         _ => None,
     };
-    let [hot, cold] = [&method.hot, &method.cold].map(|range| {
-        let bytes = &image.code[range.start as usize..range.end as usize];
-        score(&Code { bytes, start: range.start, weights: &code.weights, helper: &helper }, &build.cpu)
-            .map_err(|reason| Error::new(format!("cannot score `{}`: {reason}", method.name)))
-    });
-    Ok([hot?, cold?])
+    let bytes = &image.code[range.start as usize..range.end as usize];
+    score(&Code { bytes, start: range.start, shift, weights: &code.weights, helper: &helper }, &build.target)
+}
+
+/// The instructions of the hot and of the cold part of the `index`th method.
+pub(super) fn scored_parts(build: &Build, index: usize) -> Result<[Vec<Scored>; 2], String> {
+    let method = &build.emitted.image.methods[index];
+    Ok([scored_range(build, index, &method.hot, 0)?, scored_range(build, index, &method.cold, 0)?])
+}
+
+fn loop_places(jumps: &BTreeMap<u32, u32>, hot: &[Scored], start: u32) -> Vec<LoopPlace> {
+    let (mut places, mut free_from) = (Vec::new(), start);
+    for Scored { inst, .. } in hot.iter().filter(|scored| scored.weight > 0.0) {
+        if let Some(&top) = jumps.get(&inst.ip32()).filter(|&&top| (free_from..=inst.ip32()).contains(&top)) {
+            free_from = inst.next_ip32();
+            let (bytes, spanned) = (free_from - top, free_from.div_ceil(BOUNDARY) - top / BOUNDARY);
+            places.push(LoopPlace {
+                offset: top - start,
+                bytes,
+                extra_blocks: spanned - bytes.div_ceil(BOUNDARY),
+            });
+        }
+    }
+    places
 }
 
 impl MethodScore {
-    pub(super) fn new(build: &Build, index: usize, [hot, cold]: &[Vec<Scored>; 2], entries: f64) -> Self {
-        let (method, code) = (&build.emitted.image.methods[index], &build.emitted.methods[index]);
+    pub(super) fn new(build: &Build, index: usize, parts: &[Vec<Scored>; 2], entries: f64) -> Self {
+        let (method, code, [hot, cold]) =
+            (&build.emitted.image.methods[index], &build.emitted.methods[index], parts);
         let (hot_bytes, cold_bytes) = (method.hot.len() as u32, method.cold.len() as u32);
         let execution_cost = execution_cost(hot) + execution_cost(cold);
+        let hits = |part: &[Scored]| part.iter().filter(|scored| scored.is_hit).count() as u32;
+        let shifted = build.is_as_found.then(|| scored_range(build, index, &method.hot, BOUNDARY / 2).ok());
+        let nops = hot.iter().filter(|scored| scored.inst.mnemonic() == Mnemonic::Nop && scored.cost > 0.0);
         Self {
             name: method.name.clone(),
-            perf_score: execution_cost + size_cost(hot_bytes, cold_bytes),
+            perf_score: execution_cost + build.target.model.size_cost(hot_bytes, cold_bytes),
             execution_cost,
             hot_bytes,
             cold_bytes,
             padding_bytes: code.padding_bytes,
             reserved_bytes: code.reserved_bytes,
-            jcc_hits: hot.iter().filter(|scored| scored.is_hit).count(),
+            jcc_hits: hits(hot),
+            jcc_hits_at_16: shifted.flatten().map(|part| hits(&part)),
+            executed_nops: nops.fold(0.0, |sum, nop| sum + nop.weight),
             entries,
+            loops: loop_places(&code.jumps, hot, method.hot.start),
+            fingerprint: Some(Fingerprint::of(build, index, parts)),
             counters: build.log.counters_of(code.id),
         }
     }
 
-    fn share_of_program(&self) -> f64 {
-        self.entries * self.execution_cost + size_cost(self.hot_bytes, self.cold_bytes)
+    pub fn share_of_program(&self) -> f64 {
+        self.perf_score + (self.entries - 1.0) * self.execution_cost
+    }
+}
+
+/// How many of the input's methods a module has, and in which world.
+#[derive(Serialize)]
+pub(crate) struct Coverage {
+    pub world: &'static str,
+    pub compiled: usize,
+    pub skipped: Vec<Skipped>,
+    /// The program's own methods that nothing calls, or that nothing calls any more.
+    pub unreached: usize,
+}
+
+impl Coverage {
+    pub fn of(module: &Module) -> Self {
+        let decls = module.decls();
+        let present = || module.functions().map(|func| &decls.functions[func.id()]);
+        let skipped = present()
+            .filter_map(|decl| Some(Skipped { name: decl.name.clone(), reason: decl.refusal.clone()? }));
+        let removed = decls
+            .functions
+            .iter()
+            .filter(|&(id, decl)| !decl.is_library && !decl.is_external && module.function(id).is_none());
+        Self {
+            world: if decls.entry.is_some() { "closed" } else { "open" },
+            compiled: present().filter(|decl| decl.refusal.is_none() && !decl.is_external).count(),
+            skipped: skipped.collect(),
+            unreached: if decls.entry.is_some() { decls.never_imported + removed.count() } else { 0 },
+        }
+    }
+}
+
+impl fmt::Display for Coverage {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&coverage_line(self.world, self.compiled, self.skipped.len(), self.unreached))
+    }
+}
+
+fn coverage_line(world: &str, compiled: usize, skipped: usize, unreached: usize) -> String {
+    match world {
+        "listing" => format!("a listing: {compiled} method(s) read, {skipped} skipped"),
+        _ => {
+            format!("{world} world: {compiled} method(s) compiled, {skipped} skipped, {unreached} unreached")
+        }
     }
 }
 
 impl Scores {
-    pub fn of(build: &Build) -> Result<Self> {
-        let (module, decls) = (&build.module, build.module.decls());
-        let entries =
-            decls.entry.map(|_| CallGraph::of(module, &Instances::of(module)).entries(module.roots()));
-        let refusal = |id| {
-            decls.functions[id]
-                .refusal
-                .clone()
-                .map(|reason| Skipped { name: module.name(id).to_owned(), reason })
-        };
-        let compiled = build
-            .emitted
-            .methods
-            .par_iter()
-            .enumerate()
-            .filter(|(_, code)| decls.functions[code.id].refusal.is_none());
-        let methods = compiled.map(|(index, code)| {
-            Ok(MethodScore::new(
-                build,
-                index,
-                &scored_parts(build, index)?,
-                entries.as_ref().map_or(1.0, |entries| entries[code.id]),
-            ))
+    pub fn of(build: &Build) -> Self {
+        let (module, image) = (&build.module, &build.emitted.image);
+        let Coverage { world, mut skipped, unreached, .. } = Coverage::of(module);
+        let entries = module.decls().entry.map(|_| {
+            module
+                .entry_counts()
+                .cloned()
+                .unwrap_or_else(|| CallGraph::of(module, &Instances::of(module)).entries(module.roots()))
         });
-        let methods: Vec<MethodScore> = methods.collect::<Vec<_>>().into_iter().collect::<Result<_>>()?;
-        Ok(Self {
-            world: if entries.is_some() { "closed" } else { "open" },
-            cpu: build.cpu.name,
-            program_score: methods.iter().map(MethodScore::share_of_program).sum(),
+        let compiled = build.emitted.methods.par_iter().enumerate();
+        let compiled = compiled.filter(|(_, code)| module.decls().functions[code.id].refusal.is_none());
+        let (methods, unscored): (Vec<MethodScore>, Vec<Skipped>) =
+            compiled.partition_map(|(index, code)| match scored_parts(build, index) {
+                Ok(parts) => {
+                    let entries = entries.as_ref().map_or(1.0, |entries| entries[code.id]);
+                    rayon::iter::Either::Left(MethodScore::new(build, index, &parts, entries))
+                }
+                Err(reason) => {
+                    rayon::iter::Either::Right(Skipped { name: module.name(code.id).to_owned(), reason })
+                }
+            });
+        skipped.extend(unscored);
+        let gaps = image.methods.windows(2).map(|pair| pair[1].hot.start - pair[0].hot.end);
+        Self {
+            world: if build.is_listing { "listing" } else { world }.to_owned(),
+            cpu: build.target.cpu.name.clone(),
+            model: build.target.model.name.clone(),
+            program_score: methods.iter().fold(0.0, |sum, method| sum + method.share_of_program()),
+            compiled: methods.len(),
+            unreached,
+            bytes_between_methods: if build.is_as_found { 0 } else { gaps.sum() },
             methods,
-            skipped: build.emitted.methods.iter().filter_map(|code| refusal(code.id)).collect(),
-        })
+            skipped,
+        }
     }
 
     pub fn code_bytes(&self) -> u32 {
         self.methods.iter().map(|method| method.hot_bytes + method.cold_bytes).sum()
+    }
+
+    pub fn coverage(&self) -> String {
+        coverage_line(&self.world, self.compiled, self.skipped.len(), self.unreached)
     }
 
     /// Drops the methods that `filter` hides. The program's score stays that of the whole.
@@ -128,34 +238,62 @@ impl Scores {
         self.skipped.retain(|method| filter.shows(&method.name));
         self
     }
+
+    /// What loops and branches were given, if they were given anything.
+    fn layout_lines(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let total =
+            |name: &str| self.methods.iter().filter_map(|method| method.counters.get(name)).sum::<u64>();
+        for (what, reserved, used) in
+            [("loops", "loop-align", "loop_bytes"), ("branches", "jcc-align", "branch_bytes")]
+        {
+            let (reserved, used) =
+                (total(&format!("{reserved}.reserved_bytes")), total(&format!("settle-padding.{used}")));
+            if reserved > 0 {
+                writeln!(f, "{what}: {reserved} bytes reserved, {used} used")?;
+            }
+        }
+        let loops = || self.methods.iter().flat_map(|method| &method.loops);
+        if loops().next().is_some() {
+            let misplaced = loops().filter(|place| place.extra_blocks > 0).count();
+            writeln!(
+                f,
+                "{misplaced} of {} innermost loop(s) span a 32-byte block more than they need",
+                loops().count()
+            )?;
+        }
+        if self.bytes_between_methods > 0 {
+            writeln!(f, "{} bytes lie between methods", self.bytes_between_methods)?;
+        }
+        Ok(())
+    }
 }
 
 impl fmt::Display for Scores {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut ranked: Vec<&MethodScore> = self.methods.iter().collect();
         ranked.sort_by(|a, b| b.share_of_program().total_cmp(&a.share_of_program()));
-        let heading = ["score", "cost", "entries", "hot", "cold", "padding", "reserved", "hits", "method"];
+        let hits =
+            if ranked.iter().any(|method| method.jcc_hits_at_16.is_some()) { "hits at 0/16" } else { "hits" };
+        let heading = ["score", "cost", "entries", "hot", "cold", "padding", "reserved", hits, "method"];
         let mut rows = vec![heading.map(str::to_owned).to_vec()];
         rows.extend(ranked.iter().map(|method| {
             let figures = [method.perf_score, method.execution_cost, method.entries]
                 .map(|figure| format!("{figure:.2}"));
-            let counts = [
-                method.hot_bytes,
-                method.cold_bytes,
-                method.padding_bytes,
-                method.reserved_bytes,
-                method.jcc_hits as u32,
-            ];
+            let counts = [method.hot_bytes, method.cold_bytes, method.padding_bytes, method.reserved_bytes];
+            let hits = method.jcc_hits.to_string()
+                + &method.jcc_hits_at_16.map(|hits| format!("/{hits}")).unwrap_or_default();
             figures
                 .into_iter()
                 .chain(counts.map(|count| count.to_string()))
-                .chain([method.name.clone()])
+                .chain([hits, method.name.clone()])
                 .collect()
         }));
         f.write_str(&table(&rows, heading.len() - 1))?;
         self.skipped
             .iter()
             .try_for_each(|skipped| writeln!(f, "skipped {}: {}", skipped.name, skipped.reason))?;
-        writeln!(f, "program score {:.2} ({} world, {})", self.program_score, self.world, self.cpu)
+        self.layout_lines(f)?;
+        writeln!(f, "{}", self.coverage())?;
+        writeln!(f, "program score {:.2} ({}, {} model)", self.program_score, self.cpu, self.model)
     }
 }

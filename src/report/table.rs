@@ -17,3 +17,61 @@ pub(crate) fn table(rows: &[Vec<String>], text: usize) -> String {
     };
     rows.iter().map(line).collect()
 }
+
+/// Text in which Markdown sees no markup.
+pub(crate) fn markdown_text(text: &str) -> String {
+    let escaped = |letter: char| {
+        "\\`*_[]<>|&~$@#!".contains(letter).then_some('\\').into_iter().chain([if letter.is_control() {
+            ' '
+        } else {
+            letter
+        }])
+    };
+    text.chars().flat_map(escaped).collect()
+}
+
+/// The first row is the heading, and the last column is text.
+pub(crate) fn markdown_table(rows: &[Vec<String>]) -> String {
+    let line = |row: &Vec<String>| {
+        format!("| {} |\n", row.iter().map(|cell| markdown_text(cell)).collect::<Vec<_>>().join(" | "))
+    };
+    let rule = format!("|{}---|\n", "--:|".repeat(rows[0].len() - 1));
+    [line(&rows[0]), rule].into_iter().chain(rows[1..].iter().map(line)).collect()
+}
+
+/// Text that a spreadsheet does not take for a formula.
+pub(crate) fn cell_text(text: &str) -> String {
+    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.to_owned() }
+}
+
+pub(crate) fn tsv(rows: impl Iterator<Item = Vec<String>>) -> String {
+    let mut writer = csv::WriterBuilder::new().delimiter(b'\t').from_writer(Vec::new());
+    rows.for_each(|row| writer.write_record(row).expect("the rows are equally long"));
+    String::from_utf8_lossy(&writer.into_inner().expect("writing to memory cannot fail")).into_owned()
+}
+
+/// Two texts in columns, with the lines that `key` finds equal beside each other, and a mark where they differ.
+pub(crate) fn side_by_side(left: &str, right: &str, key: fn(&str) -> &str) -> String {
+    const MAX_WIDTH: usize = 100;
+    let [left, right] = [left, right].map(|text| text.lines().collect::<Vec<_>>());
+    let [left_keys, right_keys] =
+        [&left, &right].map(|lines| lines.iter().map(|line| key(line)).collect::<Vec<_>>());
+    let width =
+        left.iter().map(|line| line.chars().count()).filter(|&width| width <= MAX_WIDTH).max().unwrap_or(0);
+    let mut out = String::new();
+    for change in similar::capture_diff_slices(similar::Algorithm::Patience, &left_keys, &right_keys) {
+        let (old, new) = (&left[change.old_range()], &right[change.new_range()]);
+        for index in 0..old.len().max(new.len()) {
+            let mark = match (old.get(index), new.get(index)) {
+                _ if change.tag() == similar::DiffTag::Equal => ' ',
+                (Some(_), Some(_)) => '|',
+                (Some(_), None) => '<',
+                _ => '>',
+            };
+            let line =
+                format!("{:<width$} {mark} {}", old.get(index).unwrap_or(&""), new.get(index).unwrap_or(&""));
+            out.extend([line.trim_end(), "\n"]);
+        }
+    }
+    out
+}

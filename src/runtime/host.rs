@@ -12,6 +12,8 @@ use crate::ir::layout::counted_size;
 
 /// The frames that a message shows.
 const MAX_CHAIN: usize = 24;
+/// Wrong code may print without end.
+const MAX_CAPTURED: usize = 256 << 20;
 /// In nanoseconds. Programs take it for granted that the machine has been up for some ticks.
 const UPTIME_AT_START: u64 = 1_000_000_000_000;
 
@@ -26,9 +28,20 @@ pub(crate) struct Settings {
     pub gc_stress: Option<u32>,
     /// In bytes. Without one, the limit is half of the machine's memory.
     pub heap_limit: Option<u64>,
+    /// For compiled code.
+    pub time_limit: Option<Duration>,
+    /// For the interpreter: the most jumps and returns that it makes.
+    pub step_limit: Option<u64>,
+    /// Has the system hand over the first memory before the clock starts.
+    pub is_timed: bool,
 }
 
 impl Settings {
+    /// For a run whose behaviour is compared with another's.
+    pub fn repeatable(args: &[String]) -> Self {
+        Self { args: args.to_vec(), captures_output: true, is_repeatable: true, ..Self::default() }
+    }
+
     pub fn heap_limit(&self) -> u64 {
         self.heap_limit.unwrap_or_else(|| super::memory::physical_bytes() / 2)
     }
@@ -41,6 +54,8 @@ pub(crate) enum Ending {
     Aborted(String),
     /// passlab could not go on.
     Failed(String),
+    /// It passed its limit of time or steps.
+    TimedOut,
 }
 
 fn chain<'a>(methods: impl Iterator<Item = &'a str>) -> String {
@@ -54,7 +69,16 @@ impl Ending {
         match self {
             Ending::Exited(code) => code & 0xff,
             Ending::Aborted(_) => 134,
-            Ending::Failed(_) => Self::FAILURE_CODE,
+            Ending::Failed(_) | Ending::TimedOut => Self::FAILURE_CODE,
+        }
+    }
+
+    /// Empty if the program ended by itself.
+    pub fn message(&self) -> &str {
+        match self {
+            Ending::Exited(_) => "",
+            Ending::Aborted(message) | Ending::Failed(message) => message,
+            Ending::TimedOut => "it ran past its limit",
         }
     }
 
@@ -90,6 +114,12 @@ pub(crate) struct Outcome {
     /// The objects and bytes that each site has reported.
     pub sites: BTreeMap<u32, (u64, u64)>,
     pub time: Duration,
+    /// For the interpreter: the jumps and returns that it made.
+    pub steps: u64,
+    /// What the program has counted, if it named any counters.
+    pub counters: Vec<u64>,
+    /// If the program entered a measured region: the time and the bytes spent in such regions.
+    pub measured: Option<(Duration, u64)>,
 }
 
 pub(crate) struct Host {
@@ -97,6 +127,11 @@ pub(crate) struct Host {
     output: Vec<u8>,
     start: Instant,
     clock_readings: u64,
+    /// The address and the number of the program's counters.
+    pub counters: (u64, u64),
+    /// How deep the program is in measured regions, and the clock and the bytes at the outermost one's start.
+    region: (i32, Instant, u64),
+    measured: Option<(Duration, u64)>,
     sites: BTreeMap<u32, (u64, u64)>,
 }
 
@@ -114,6 +149,9 @@ impl Host {
             output: Vec::new(),
             start: Instant::now(),
             clock_readings: 0,
+            counters: (0, 0),
+            region: (0, Instant::now(), 0),
+            measured: None,
             sites: BTreeMap::new(),
         }
     }
@@ -121,7 +159,7 @@ impl Host {
     /// Like .NET, this writes at once, and goes on if nobody is reading any more.
     pub fn write(&mut self, stream: u64, bytes: &[u8]) {
         let _closed = match (stream, self.settings.captures_output) {
-            (1, true) => self.output.write_all(bytes),
+            (1, true) if self.output.len() < MAX_CAPTURED => self.output.write_all(bytes),
             (1, false) => std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush()),
             (_, true) => Ok(()),
             (_, false) => std::io::stderr().write_all(bytes),
@@ -154,6 +192,19 @@ impl Host {
         (*objects, *bytes) = (*objects + 1, *bytes + counted_size(size));
     }
 
+    pub fn measure(&mut self, step: i32, allocated_bytes: u64) {
+        let (depth, start, bytes) = self.region;
+        match (depth, depth.saturating_add(step)) {
+            (0, inner) => self.region = (inner, Instant::now(), allocated_bytes),
+            (_, 0) => {
+                let (time, total) = self.measured.unwrap_or_default();
+                (self.measured, self.region.0) =
+                    (Some((time + start.elapsed(), total + allocated_bytes - bytes)), 0);
+            }
+            (_, depth) => self.region.0 = depth,
+        }
+    }
+
     pub fn clock(&mut self) -> u64 {
         self.clock_readings += 1;
         let elapsed = self.start.elapsed().as_nanos() as u64;
@@ -171,7 +222,11 @@ impl Host {
     }
 
     pub fn finish(&mut self, ending: Ending, allocated_bytes: u64) -> Outcome {
+        self.measure(-self.region.0, allocated_bytes);
         Outcome {
+            steps: 0,
+            counters: Vec::new(),
+            measured: self.measured,
             ending,
             output: std::mem::take(&mut self.output),
             allocated_bytes,

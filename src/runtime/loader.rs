@@ -100,6 +100,7 @@ impl Program {
     pub fn resolve(&self, target: Target) -> u64 {
         match target {
             Target::Offset(offset) => self.address(offset),
+            Target::External(_) => unreachable!("an image with externals is not run"),
             Target::Service(service) => {
                 self.stubs + STUB_SIZE * self.services.get_index_of(&service).expect("it has a stub") as u64
             }

@@ -5,6 +5,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::AsRawFd;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -21,7 +22,11 @@ pub(crate) fn run_in_child(image: &Image, settings: &Settings) -> io::Result<Out
     let mut bytes = Vec::new();
     file.rewind().and_then(|()| file.read_to_end(&mut bytes))?;
     let died = || {
-        Host::new(settings).finish(Ending::Failed(format!("the program's process ended with {status}")), 0)
+        let ending = match status.signal() {
+            Some(libc::SIGALRM) => Ending::TimedOut,
+            _ => Ending::Failed(format!("the program's process ended with {status}")),
+        };
+        Host::new(settings).finish(ending, 0)
     };
     Ok(postcard::from_bytes(&bytes).ok().filter(|_| status.success()).unwrap_or_else(died))
 }
@@ -32,6 +37,13 @@ pub(crate) fn serve_parent(path: &Path) -> io::Result<std::convert::Infallible> 
     unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
     let (image, settings): (Image, Settings) =
         postcard::from_bytes(&std::fs::read(path)?).map_err(io::Error::other)?;
+    if let Some(limit) = settings.time_limit {
+        let it_value =
+            libc::timeval { tv_sec: limit.as_secs() as _, tv_usec: limit.subsec_micros().max(1).into() };
+        let timer = libc::itimerval { it_interval: libc::timeval { tv_sec: 0, tv_usec: 0 }, it_value };
+        // SAFETY: the call only asks for a signal, which ends this process.
+        unsafe { libc::setitimer(libc::ITIMER_REAL, &timer, std::ptr::null_mut()) };
+    }
     let reply = File::create(path)?;
     // If the reply cannot be written, the parent finds none and says so.
     let report =

@@ -61,7 +61,11 @@ pub(super) fn run(
 /// Reports how the program ended. A signal handler may call it while a service is at work.
 pub(super) fn finish(ending: Ending) -> ! {
     let outcome = STATE.with(|state| match state.try_borrow_mut().as_deref_mut() {
-        Ok(Some(State { heap, host })) => host.finish(ending, heap.allocated_bytes()),
+        Ok(Some(State { heap, host })) => Outcome {
+            // SAFETY: the IR demands that the counters which a program names are there.
+            counters: unsafe { slice(host.counters.0, host.counters.1) }.to_vec(),
+            ..host.finish(ending, heap.allocated_bytes())
+        },
         _ => Host::new(&Settings::default()).finish(ending, 0),
     });
     PROGRAM.get().inspect(|(_, report)| report(outcome));
@@ -172,6 +176,8 @@ unsafe fn run_helper(helper: Helper, registers: &Registers) -> u64 {
                     Helper::Argument => return Some(host.argument(a, slice(b, c))),
                     Helper::Variable => return Some(host.variable(a, slice(b, c))),
                     Helper::CountObject => host.count_object(a, heap.size_of(b)),
+                    Helper::Counters => host.counters = (a, b),
+                    Helper::Measure => host.measure(a as i32, heap.allocated_bytes()),
                     Helper::Date => return Some(host.date()),
                     Helper::Clock => return Some(host.clock()),
                     Helper::AllocatedBytes => return Some(host.visible_allocation(heap.allocated_bytes())),

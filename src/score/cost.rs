@@ -2,7 +2,7 @@
 
 use iced_x86::{Instruction, Mnemonic, OpKind, Register};
 
-use crate::machine::{Cpu, Form};
+use crate::machine::{Form, Target};
 
 fn form_of(inst: &Instruction) -> Option<Form> {
     use Mnemonic::*;
@@ -33,19 +33,24 @@ fn writes_memory(inst: &Instruction) -> bool {
         && !matches!(inst.mnemonic(), Cmp | Test | Call | Jmp | Push | Mul | Imul | Div | Idiv)
 }
 
-pub(super) fn instruction_cost(inst: &Instruction, cpu: &Cpu) -> Option<f64> {
-    let (row, memory) = (cpu.row(inst.mnemonic(), form_of(inst))?, cpu.memory());
+pub(super) fn instruction_cost(inst: &Instruction, Target { cpu, model }: &Target) -> Option<f64> {
+    let (row, memory) = (cpu.row(inst.mnemonic(), form_of(inst))?, cpu.memory);
     let touches_memory = inst.op_kinds().any(|kind| kind == OpKind::Memory)
         && !matches!(inst.mnemonic(), Mnemonic::Lea | Mnemonic::Nop);
-    let (latency, throughput) = if !touches_memory || form_of(inst) == Some(Form::Indirect) {
-        (row.latency, row.throughput)
-    } else if writes_memory(inst) {
-        (0.0, row.throughput.max(memory.store_throughput))
+    if !touches_memory || form_of(inst) == Some(Form::Indirect) {
+        return Some(row.throughput.max(row.latency - model.hidden_latency));
+    }
+    // RyuJIT's locals lie below `rbp`, and the fields of an object never do.
+    let is_local = inst.memory_base() == Register::RBP && (inst.memory_displacement64() as i64) < 0;
+    let is_near = (is_local || matches!(inst.memory_base(), Register::RSP | Register::RIP | Register::None))
+        && inst.memory_index() == Register::None;
+    let access = if is_near { memory.near_latency } else { memory.latency };
+    let own = row.after_load.unwrap_or(row.latency);
+    Some(if writes_memory(inst) {
+        // Only moves have no latency of their own.
+        let latency = access + if row.latency > 0.0 { memory.modify_latency } else { own };
+        row.throughput.max(memory.store_throughput).max(latency - model.hidden_store_latency)
     } else {
-        let is_near = matches!(inst.memory_base(), Register::RSP | Register::RIP | Register::None)
-            && inst.memory_index() == Register::None;
-        let load = if is_near { memory.near_latency } else { memory.latency };
-        (load + row.after_load.unwrap_or(row.latency), row.throughput.max(memory.load_throughput))
-    };
-    Some(throughput.max(latency - 1.0))
+        row.throughput.max(memory.load_throughput).max(access + own - model.hidden_latency)
+    })
 }

@@ -1,7 +1,7 @@
 //! Perf Score and erratum hits, from decoded bytes and block weights. It does not know who made the bytes.
 //!
-//! An instruction costs `max(throughput, latency - 1)`: one cycle of every latency is taken to be hidden.
-//! A store costs its throughput alone. Ports and dependencies are not modelled.
+//! An instruction costs its throughput, or the part of its latency that the model does not take to be hidden, whichever
+//! is more. Ports and dependencies are not modelled.
 
 mod cost;
 
@@ -9,17 +9,16 @@ use std::collections::BTreeMap;
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic};
 
-use crate::machine::Cpu;
+use crate::machine::Target;
 use crate::machine::erratum::{fuses, is_branch, is_hit};
-
-const HOT_BYTE_COST: f64 = 0.1;
-const COLD_BYTE_COST: f64 = 0.01;
 
 /// A run of code to score.
 pub(crate) struct Code<'a> {
     pub bytes: &'a [u8],
     /// The address of the first byte. Only its alignment matters.
     pub start: u32,
+    /// Hits are found as if the code lay this many bytes further on.
+    pub shift: u32,
     /// The weight of the code from each address on. Control can arrive at each of them.
     pub weights: &'a BTreeMap<u32, f64>,
     /// The runtime helper that an instruction calls, if it calls one.
@@ -35,20 +34,21 @@ pub(crate) struct Scored {
 }
 
 /// Decodes and scores each instruction. One that the CPU's table lacks is an error, never a 0.
-pub(crate) fn score(code: &Code, cpu: &Cpu) -> Result<Vec<Scored>, String> {
+pub(crate) fn score(code: &Code, target: &Target) -> Result<Vec<Scored>, String> {
+    let Target { cpu, model } = target;
     let mut scored: Vec<Scored> = Vec::new();
     let (mut weight, mut is_reached) = (0.0, true);
     for inst in Decoder::with_ip(64, code.bytes, code.start.into(), DecoderOptions::NONE) {
         if let Some(&new_weight) = code.weights.get(&inst.ip32()) {
             (weight, is_reached) = (new_weight, true);
         }
-        let own = cost::instruction_cost(&inst, cpu)
+        let own = cost::instruction_cost(&inst, target)
             .ok_or_else(|| format!("the table for {} has no cost for `{inst}`", cpu.name))?;
         let is_skipped_padding = inst.mnemonic() == Mnemonic::Nop && !is_reached;
         let cost = if is_skipped_padding {
             0.0
         } else {
-            own + (code.helper)(&inst).map_or(0.0, |name| cpu.helper(&name))
+            own + (code.helper)(&inst).filter(|_| model.counts_helpers).map_or(0.0, |name| cpu.helper(&name))
         };
         let is_conditional = inst.flow_control() == FlowControl::ConditionalBranch;
         let fused = scored.last().filter(|last| is_conditional && fuses(&last.inst, inst.condition_code()));
@@ -57,7 +57,10 @@ pub(crate) fn score(code: &Code, cpu: &Cpu) -> Result<Vec<Scored>, String> {
             inst,
             weight,
             cost,
-            is_hit: is_branch(&inst) && is_hit(start, inst.next_ip32() - start),
+            is_hit: cpu.has_jcc_erratum
+                && weight > 0.0
+                && is_branch(&inst)
+                && is_hit(start + code.shift, inst.next_ip32() - start),
         });
         is_reached &= !matches!(
             inst.flow_control(),
@@ -72,19 +75,18 @@ pub(crate) fn execution_cost(scored: &[Scored]) -> f64 {
     scored.iter().map(|scored| scored.weight * scored.cost).sum()
 }
 
-/// What a method's size adds to its score.
-pub(crate) fn size_cost(hot_bytes: u32, cold_bytes: u32) -> f64 {
-    HOT_BYTE_COST * f64::from(hot_bytes) + COLD_BYTE_COST * f64::from(cold_bytes)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn scored(hex: &str, start: u32, weight: f64) -> Result<Vec<Scored>, String> {
+        scored_for(&Target::default(), hex, start, weight)
+    }
+
+    fn scored_for(target: &Target, hex: &str, start: u32, weight: f64) -> Result<Vec<Scored>, String> {
         let (bytes, weights) =
             (hex::decode(hex.replace(' ', "")).unwrap(), BTreeMap::from([(start, weight)]));
-        score(&Code { bytes: &bytes, start, weights: &weights, helper: &|_| None }, &Cpu::standard())
+        score(&Code { bytes: &bytes, start, shift: 0, weights: &weights, helper: &|_| None }, target)
     }
 
     #[test]
@@ -111,6 +113,36 @@ mod tests {
     }
 
     #[test]
+    fn the_ryujit_model_gives_the_published_scores() {
+        let model = crate::machine::Model::load("ryujit", "".as_ref()).unwrap();
+        let target = Target { model, ..Target::default() };
+        let cases = [
+            ("39c8 7d00", 81.0, 101.25, "dotnet/runtime#108934"),
+            ("31c0 8902 c3", 1.0, 2.25, "dotnet/runtime#106557"),
+            ("ebfe", 8.0, 16.0, "dotnet/runtime#96998"),
+            ("f20f110424 f20f1107", 1.0, 1.0 + 2.0, "float stores to the stack and the heap"),
+            ("010424 0107", 1.0, 2.0 + 3.0, "read-modify-write, likewise"),
+        ];
+        for (hex, weight, expected, what) in cases {
+            let cost = execution_cost(&scored_for(&target, hex, 0, weight).unwrap());
+            assert_eq!(cost + target.model.size_cost(2, 2), expected, "{what}");
+        }
+    }
+
+    #[test]
+    fn size_costs_a_tenth_if_hot_and_a_hundredth_if_cold() {
+        assert_eq!(Target::default().model.size_cost(20, 100), 3.0);
+    }
+
+    #[test]
+    fn another_cpu_has_its_own_costs_and_no_hits() {
+        let target =
+            Target { cpu: crate::machine::Cpu::load("zen4", "".as_ref()).unwrap(), ..Target::default() };
+        let scored = scored_for(&target, "48f7f9 c3", 28, 1.0).unwrap();
+        assert_eq!((execution_cost(&scored), scored[1].is_hit), (17.0 + 1.0, false));
+    }
+
+    #[test]
     fn a_fused_pair_is_hit_as_one() {
         let hits =
             |hex, start| scored(hex, start, 1.0).unwrap().iter().filter(|scored| scored.is_hit).count();
@@ -121,6 +153,6 @@ mod tests {
 
     #[test]
     fn an_instruction_without_a_cost_is_reported() {
-        assert!(scored("0fa2", 0, 1.0).is_err_and(|message| message.contains("cpuid")));
+        assert!(scored("d9fe", 0, 1.0).is_err_and(|message| message.contains("fsin")));
     }
 }

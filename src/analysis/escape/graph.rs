@@ -109,6 +109,11 @@ impl<'a> EscapeGraph<'a> {
         })
     }
 
+    /// Whether the caller gets the objects of an allocation, whatever else becomes of them.
+    pub fn is_returned(&self, inst: Inst) -> bool {
+        self.objects.find(Node::Made(inst)).is_some_and(|object| self.outliving.contains(&object))
+    }
+
     /// For each of `blocks`: the instructions whose earlier objects may still be needed when it starts.
     pub fn live_at(&self, blocks: &[Block]) -> Vec<FxHashSet<Inst>> {
         let (func, uses, mut roots) = (self.func, Uses::of(self.func), vec![Vec::new(); blocks.len()]);

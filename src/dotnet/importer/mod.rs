@@ -2,6 +2,7 @@
 
 mod functions;
 mod layout;
+mod library;
 mod reach;
 
 use indexmap::IndexMap;
@@ -97,29 +98,47 @@ impl Importer {
         }
     }
 
-    pub fn run(mut self, mut pdbs: Pdbs) -> Attempt<Module> {
-        let (string, metaclass) =
-            (self.universe.primitive(Primitive::String)?, self.core_type("System.RuntimeType")?);
-        for ty in [string, metaclass] {
+    /// A library's world is always open. `rewritable` are the assemblies that passes may change, if not all.
+    pub fn run(mut self, mut pdbs: Pdbs, is_open: bool, rewritable: &[String]) -> Attempt<Module> {
+        let main = self.main()?.filter(|_| !is_open);
+        self.reach.is_open = main.is_none();
+        for ty in [self.universe.primitive(Primitive::String)?, self.core_type("System.RuntimeType")?] {
             let id = self.ir_type(ty)?;
             self.reach_instances(id)?;
         }
-        if let Some(main) = self.main()? {
+        let mut undeclared = Vec::new();
+        if let Some(main) = main {
             let (startup, main) = (self.support_method("Startup", "Run", &[])?, self.function(main)?);
             // Inside the startup code's handlers, all of `Main` would be a protected region.
             self.decls.functions[main].inlining = Inlining::Never;
             self.decls.entry = Some(self.root(startup)?);
         } else {
-            self.export_all()?;
+            undeclared = self.export_all()?;
         }
         for (fault, name) in FAULTS {
             let handler = self.support_method("Faults", name, &[]).and_then(|method| self.root(method))?;
             self.decls.fault_handlers.insert(fault, handler);
         }
-        self.import_reachable()?;
-        for id in std::mem::take(&mut self.late) {
-            let body = self.translate(id);
-            self.bodies.insert(id, body);
+        if self.reach.is_open {
+            self.import_with_callees()?;
+        } else {
+            self.import_reachable()?;
+            for id in std::mem::take(&mut self.late) {
+                let body = self.translate(id);
+                self.bodies.insert(id, body);
+            }
+            let declared: FxHashSet<Row> = self
+                .routines
+                .keys()
+                .filter_map(
+                    |routine| if let Routine::Method(method) = routine { Some(method.row) } else { None },
+                )
+                .collect();
+            self.decls.never_imported =
+                self.own_methods()?.iter().filter(|(_, row)| !declared.contains(row)).count();
+        }
+        if !rewritable.is_empty() {
+            self.fix_all_but(rewritable)?;
         }
         self.record_supertypes()?;
         for (index, routine) in self.routines.keys().enumerate() {
@@ -128,6 +147,12 @@ impl Importer {
             {
                 pdbs.add(FuncId::new(index), self.universe.path(row.assembly), row.index);
             }
+        }
+        for decl in undeclared {
+            let id = self.decls.functions.push(decl);
+            let body = self.unknown_body(id);
+            self.bodies.insert(id, body);
+            self.reach.functions.insert(id);
         }
         self.decls.lines = Some(std::sync::Arc::new(pdbs));
         let mut module = Module::new(self.decls);
@@ -152,21 +177,26 @@ impl Importer {
         Ok(id)
     }
 
-    /// Code outside a library may call any of its methods that needs no generic arguments.
-    fn export_all(&mut self) -> Attempt<()> {
-        for index in self.universe.assembly(self.program).type_rows() {
-            let definition = self.universe.definition(Row { assembly: self.program, index })?;
-            let owner = self.universe.named(definition.row, Tys::EMPTY)?;
-            for &(row, _) in definition
-                .declared_methods
-                .iter()
-                .filter(|(_, method)| !method.is_abstract && definition.variances.is_empty())
-            {
-                if self.universe.open_signature(row)?.generic_count == 0 {
-                    let id = self.root(Method { owner, row, args: Tys::EMPTY })?;
-                    self.decls.functions[id].is_exported = true;
-                }
+    /// Fixes the methods and types of every assembly but these.
+    fn fix_all_but(&mut self, names: &[String]) -> Attempt<()> {
+        let mut free = names
+            .iter()
+            .map(|name| self.universe.load(name.strip_suffix(".dll").unwrap_or(name)))
+            .collect::<Attempt<Vec<_>>>()?;
+        // What stands in for the runtime is no more a call than it is on .NET.
+        free.push(self.support);
+        for (index, routine) in self.routines.keys().enumerate() {
+            if let Routine::Method(method) = routine {
+                self.decls.functions[FuncId::new(index)].is_fixed = !free.contains(&method.row.assembly)
+                    && self.substitutes.of(method.row).is_none()
+                    && !self.universe.is_core(method.owner, "System.Object");
             }
+        }
+        for (&ty, &id) in &self.types {
+            self.decls.types.get_mut(id).is_fixed = self
+                .universe
+                .definition_of(ty)
+                .is_some_and(|definition| !free.contains(&definition.row.assembly));
         }
         Ok(())
     }

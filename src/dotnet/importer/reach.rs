@@ -18,6 +18,8 @@ type Family = (Vec<(Selector, Method)>, Vec<Ty>);
 pub(super) struct Reach {
     /// In the order in which they were found, which is the order in which they are translated.
     pub functions: Set<FuncId>,
+    /// In an open world any type may arrive at a virtual call, so none is given its methods.
+    pub is_open: bool,
     allocated: Set<Ty>,
     /// The types that have type objects.
     named: Set<Ty>,
@@ -52,7 +54,7 @@ impl Importer {
         self.reach.named.iter().copied().collect()
     }
 
-    fn scan(&mut self, func: &Function) -> Attempt<()> {
+    pub(super) fn scan(&mut self, func: &Function) -> Attempt<()> {
         for (_, inst) in func.all_insts() {
             match func[inst].op {
                 Op::Call(Callee::Direct(callee)) | Op::Init(_, callee) => {
@@ -116,7 +118,7 @@ impl Importer {
     }
 
     fn reach_selector(&mut self, selector: Selector) -> Attempt<()> {
-        if !self.reach.selectors.insert(selector) {
+        if self.reach.is_open || !self.reach.selectors.insert(selector) {
             return Ok(());
         }
         match *self.dispatches.get_index(selector.index()).expect("every selector is a dispatch's").0 {

@@ -114,6 +114,13 @@ pub(super) enum Variance {
     In,
 }
 
+#[derive(Clone)]
+pub(super) struct Constraints {
+    /// Whether it has to be a value type, or a reference type.
+    pub is_value: Option<bool>,
+    pub types: Vec<Token>,
+}
+
 pub(super) enum MemberSignature {
     Field,
     Method(MethodSignature<Sig>),
@@ -264,6 +271,37 @@ impl Assembly {
             [Variance::None, Variance::Out, Variance::In, Variance::None][usize::from(flags & 3)]
         };
         rows.into_iter().map(|row| Ok(variance(self.tables().generic_param(row)?.flags))).collect()
+    }
+
+    /// What each generic parameter of a type or method demands.
+    pub fn constraints(&self, owner: Token) -> Attempt<Vec<Constraints>> {
+        const REFERENCE: u16 = 4;
+        const VALUE: u16 = 8;
+        let owner = match owner {
+            Token::TypeDef(row) => cildec::Token::new(TableId::TypeDef, row),
+            Token::MethodDef(row) => cildec::Token::new(TableId::MethodDef, row),
+            _ => return Ok(Vec::new()),
+        };
+        let (tables, mut all) = (self.tables(), Vec::new());
+        for row in tables.generic_params(owner)? {
+            let (flags, rows) =
+                (tables.generic_param(row)?.flags, tables.generic_param_constraints(Rid::new(row))?);
+            let types =
+                rows.into_iter().map(|row| Ok(Token::new(tables.generic_param_constraint(row)?.constraint)));
+            all.push(Constraints {
+                is_value: (flags & (REFERENCE | VALUE) != 0).then_some(flags & VALUE != 0),
+                types: types.collect::<Attempt<_>>()?,
+            });
+        }
+        Ok(all)
+    }
+
+    pub fn has_body(&self, method_row: u32) -> bool {
+        self.tables().method_def(method_row).is_ok_and(|method| method.rva != 0)
+    }
+
+    pub fn is_same_file(&self, other: &Self) -> bool {
+        self.image.bytes() == other.image.bytes()
     }
 
     pub fn generic_parameter_names(&self, type_row: u32) -> Attempt<Vec<&'static str>> {

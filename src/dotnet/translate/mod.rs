@@ -139,6 +139,8 @@ impl<'a> Translator<'a> {
     fn method_body(&mut self, params: &[Ty]) -> Attempt<()> {
         let arguments = self.receive(params)?;
         match self.importer.substitutes.of(self.original.row) {
+            // A library that is being compiled for its own sake is not going to run.
+            Some(Substitute::Refused(_)) if self.importer.decls.functions[self.func.id()].is_exported => {}
             Some(Substitute::Refused(feature)) => {
                 return refuse(format!("passlab does not support {feature}"));
             }
@@ -351,6 +353,10 @@ impl<'a> Translator<'a> {
             self.importer.decls.functions[self.func.id()].name,
             self.offset()
         );
+        let offset = self.offset();
+        self.importer.decls.functions[self.func.id()]
+            .refusal
+            .get_or_insert(format!("at IL_{offset:04x}: {reason}"));
         let message = self.string(&message.encode_utf16().collect::<Vec<_>>());
         self.builder().emit(Op::Call(Callee::Helper(Helper::Refuse)), &[message]);
         self.finish(Terminator::unreachable());

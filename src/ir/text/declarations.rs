@@ -204,6 +204,8 @@ impl Parser<'_> {
             match tokens.peek() {
                 "export" => decl.is_exported = true,
                 "library" => decl.is_library = true,
+                "external" => decl.is_external = true,
+                "fixed" => decl.is_fixed = true,
                 "noinline" => decl.inlining = Inlining::Never,
                 "inline" => decl.inlining = Inlining::Eager,
                 "factory" => decl.inlining = Inlining::Factory,
@@ -259,6 +261,7 @@ impl Parser<'_> {
                     }
                 }
                 "holds" => def.holds = Some(symbols.ty(tokens)?),
+                "fixed" => def.is_fixed = true,
                 "metaclass" => def.is_metaclass = true,
                 "finalizable" => def.is_finalizable = true,
                 "auto" => def.packing = Packing::Auto,

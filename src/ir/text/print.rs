@@ -64,6 +64,7 @@ impl Speller<'_> {
             (!def.supertypes.is_empty())
                 .then(|| format!("is {}", join(def.supertypes.iter().map(|&t| self.ty(t))))),
             def.holds.map(|held| format!("holds {}", self.ty(held))),
+            def.is_fixed.then(|| "fixed".into()),
             def.is_metaclass.then(|| "metaclass".into()),
             def.is_finalizable.then(|| "finalizable".into()),
             (def.packing != TypeDef::usual_packing(def.kind)).then(|| match def.packing {
@@ -188,6 +189,8 @@ impl Printer<'_> {
             (decl.inlining == Inlining::Eager, " inline"),
             (decl.inlining == Inlining::Factory, " factory"),
             (decl.is_library, " library"),
+            (decl.is_external, " external"),
+            (decl.is_fixed, " fixed"),
         ];
         out.extend(attributes.iter().filter(|(applies, _)| *applies).map(|(_, word)| *word));
         if let Some(reason) = &decl.refusal {

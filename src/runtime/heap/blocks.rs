@@ -43,6 +43,12 @@ impl Blocks {
         Ok(Self { start, capacity, roles, is_dirty, marks, in_use: 0, first_fit: [0; _] })
     }
 
+    /// Has the system supply the first blocks now, rather than page by page later.
+    pub fn touch(&mut self, count: usize) {
+        // SAFETY: the blocks are mapped, and none is in use yet.
+        unsafe { slice::<u8>(self.start, count.min(self.capacity) as u64 * BLOCK_SIZE).fill(0) };
+    }
+
     pub fn in_use(&self) -> usize {
         self.in_use
     }

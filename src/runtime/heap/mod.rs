@@ -84,9 +84,11 @@ pub(super) struct Heap {
 
 impl Heap {
     pub fn new(program: &'static Program, settings: &Settings) -> io::Result<Self> {
+        let mut blocks = Blocks::reserve(settings.heap_limit())?;
+        blocks.touch(if settings.is_timed { MIN_GROWTH } else { 0 });
         Ok(Self {
             program,
-            blocks: Blocks::reserve(settings.heap_limit())?,
+            blocks,
             classes: vec![SizeClass::default(); MAX_CELL as usize / 8 + 1],
             threshold: MIN_GROWTH,
             counted: 0,

@@ -1,32 +1,10 @@
-//! The command line, as a user sees it.
+//! `run`, `opt`, `asm`, `score` and `test`.
 
-use std::path::Path;
-use std::process::{Command, Output};
+use std::process::Command;
 
 use serde_json::Value;
 
-const EXAMPLE: &str = include_str!("../examples/builder.ir");
-
-/// Runs passlab in a new folder that holds `files`.
-fn passlab(files: &[(&str, &str)], args: &[&str]) -> Output {
-    let folder = tempfile::tempdir().unwrap();
-    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
-    run_in(folder.path(), args)
-}
-
-fn run_in(folder: &Path, args: &[&str]) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_passlab")).args(args).current_dir(folder).output().unwrap()
-}
-
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
-}
-
-fn assert_refused(output: &Output, code: i32, words: &[&str]) {
-    let message = text(&output.stderr);
-    assert_eq!(output.status.code(), Some(code), "{message}");
-    words.iter().for_each(|word| assert!(message.contains(word), "no `{word}` in:\n{message}"));
-}
+use crate::support::*;
 
 #[test]
 fn a_run_is_shown_beside_the_baseline() {

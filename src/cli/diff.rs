@@ -1,0 +1,115 @@
+//! `diff`.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+
+use super::common::Flags;
+use super::{print, tell};
+use crate::build::Build;
+use crate::error::{Error, Result, Source};
+use crate::input::{Input, extension};
+use crate::listings::Listing;
+use crate::pipeline::Registry;
+use crate::report::{Comparison, Scores, instruction_of, json, listing, read_json, side_by_side};
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Md,
+    Tsv,
+}
+
+#[derive(Args)]
+pub(super) struct Diff {
+    /// What is compiled under both configs. Without any, the sides are saved scores or RyuJIT listings
+    inputs: Vec<PathBuf>,
+    /// A config, the JSON of `score`, or a RyuJIT listing [default: the config of `-c`]
+    #[arg(long, value_name = "SIDE", required_unless_present = "inputs")]
+    base: Option<String>,
+    /// The same for the other side. `--set`, `--enable` and `--disable` apply to this side alone
+    #[arg(long, value_name = "SIDE", required_unless_present = "inputs")]
+    diff: Option<String>,
+    /// What to rank by: a field of `score`, `code_bytes`, or PASS.COUNTER
+    #[arg(long, default_value = "perf_score")]
+    metric: String,
+    /// How many methods each ranking shows
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    top: usize,
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+/// One side's scores, with the listing of the methods that `--method` chose.
+type Side = (Scores, Option<String>);
+
+impl Diff {
+    pub fn execute(self, registry: &Registry) -> Result<()> {
+        let inputs: Vec<Option<&Path>> = if self.inputs.is_empty() {
+            vec![None]
+        } else {
+            self.inputs.iter().map(|path| Some(&**path)).collect()
+        };
+        let (mut compared, mut listings) = (Vec::new(), String::new());
+        for path in inputs {
+            let mut loaded = None;
+            let (base, old) = self.side(registry, self.base.as_deref(), false, path, &mut loaded)?;
+            let (diff, new) = self.side(registry, self.diff.as_deref(), true, path, &mut loaded)?;
+            if (&base.cpu, &base.model) != (&diff.cpu, &diff.model) {
+                let [base, diff] =
+                    [&base, &diff].map(|side| format!("{} with the {} model", side.cpu, side.model));
+                tell(&format!("note: the base was scored for {base}, and the diff for {diff}\n"));
+            }
+            listings.extend(
+                old.zip(new).map(|(old, new)| format!("\n{}", side_by_side(&old, &new, instruction_of))),
+            );
+            let prefix = path.filter(|_| self.inputs.len() > 1).map(|path| format!("{}: ", path.display()));
+            compared.push((prefix.unwrap_or_default(), [base, diff]));
+        }
+        let passes: Vec<&str> = registry.entries().iter().map(|entry| entry.name).collect();
+        let comparison = Comparison::new(&self.metric, &compared, &passes)?;
+        print(&match self.format {
+            Format::Text => comparison.text(self.top) + &listings,
+            Format::Json => json(comparison),
+            Format::Md => comparison.markdown(self.top),
+            Format::Tsv => comparison.tsv(),
+        })
+    }
+
+    /// `loaded` keeps the input for the other side.
+    fn side(
+        &self,
+        registry: &Registry,
+        name: Option<&str>,
+        is_adjusted: bool,
+        input: Option<&Path>,
+        loaded: &mut Option<Input>,
+    ) -> Result<Side> {
+        let (flags, filter) = (&self.flags, self.flags.filter());
+        let file = name.map(Path::new).filter(|path| extension(path) == "json" || Listing::is_one(path));
+        if let Some(path) = file.filter(|path| extension(path) == "json") {
+            return Ok((read_json::<Scores>(&Source::read(path)?)?.filtered(&filter), None));
+        }
+        let config = if file.is_some() { None } else { name }.or(flags.config.as_deref());
+        let pipeline = flags.pipeline_of(registry, config.unwrap_or("default"), is_adjusted)?;
+        let input = match (file, input, &*loaded) {
+            (Some(path), ..) => flags.load(path, &pipeline)?,
+            (_, _, Some(known)) => known.clone(),
+            (_, Some(path), _) => loaded.insert(flags.load(path, &pipeline)?).clone(),
+            _ => {
+                let name = name.unwrap_or_default();
+                return Err(Error::new(format!(
+                    "`{name}` is neither saved scores (`.json`) nor a listing (`.txt`, `.dasm`), and there is no input to compile with it"
+                )));
+            }
+        };
+        let build: Build =
+            flags.build(input, &pipeline, config.is_some() || is_adjusted && flags.changes_passes())?;
+        Ok((Scores::of(&build).filtered(&filter), (!filter.shows_all()).then(|| listing(&build, &filter))))
+    }
+}

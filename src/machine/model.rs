@@ -1,0 +1,78 @@
+//! The formula of Perf Score, from `configs/models/` or a user's file.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::Cpu;
+use crate::analysis::Weights;
+use crate::error::{Format, Result, Source};
+use crate::ir;
+
+const BUILT_IN: [(&str, &str); 2] = [
+    ("default", include_str!("../../configs/models/default.toml")),
+    ("ryujit", include_str!("../../configs/models/ryujit.toml")),
+];
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Weighing {
+    Flow,
+    Dominance,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) struct Model {
+    #[serde(default, rename = "format")]
+    _format: Format<1>,
+    #[serde(skip)]
+    pub name: String,
+    weights: Weighing,
+    hot_byte: f64,
+    cold_byte: f64,
+    pub hidden_latency: f64,
+    pub hidden_store_latency: f64,
+    pub counts_helpers: bool,
+}
+
+impl Model {
+    /// A built-in model, or a file relative to `folder`.
+    pub fn load(name: &str, folder: &Path) -> Result<Self> {
+        Ok(Self {
+            name: name.to_owned(),
+            ..Source::built_in_or_file("model", name, folder, &BUILT_IN)?.toml()?
+        })
+    }
+
+    /// The counts of a profile come before any estimate.
+    pub fn weights(&self, func: &ir::Function) -> Arc<Weights> {
+        let is_measured = || func.blocks().iter().any(|&block| func.terminator(block).counts.is_some());
+        match self.weights {
+            Weighing::Dominance if !is_measured() => Arc::new(Weights::by_dominance(func)),
+            _ => Weights::of(func),
+        }
+    }
+
+    /// What a method's size adds to its score.
+    pub fn size_cost(&self, hot_bytes: u32, cold_bytes: u32) -> f64 {
+        self.hot_byte * f64::from(hot_bytes) + self.cold_byte * f64::from(cold_bytes)
+    }
+}
+
+/// What code is made for, and judged by.
+#[derive(Clone)]
+pub(crate) struct Target {
+    pub cpu: Cpu,
+    pub model: Model,
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        Self {
+            cpu: Cpu::standard(),
+            model: Model::load("default", Path::new("")).expect("the built-in model is valid"),
+        }
+    }
+}

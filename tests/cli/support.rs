@@ -1,0 +1,39 @@
+//! Runs the executable.
+
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+pub const EXAMPLE: &str = include_str!("../../examples/builder.ir");
+
+/// Runs passlab in a new folder that holds `files`.
+pub fn passlab(files: &[(&str, &str)], args: &[&str]) -> Output {
+    run_in(folder_with(files).path(), args)
+}
+
+pub fn run_in(folder: &Path, args: &[&str]) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_passlab")).args(args).current_dir(folder).output().unwrap()
+}
+
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+pub fn assert_refused(output: &Output, code: i32, words: &[&str]) {
+    let message = text(&output.stderr);
+    assert_eq!(output.status.code(), Some(code), "{message}");
+    words.iter().for_each(|word| assert!(message.contains(word), "no `{word}` in:\n{message}"));
+}
+
+/// The JSON that a command which has to succeed prints.
+pub fn json_of(output: &Output) -> Value {
+    assert!(output.status.success(), "{}", text(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+pub fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+    folder
+}
