@@ -34,11 +34,24 @@ impl Build {
     }
 
     /// Runs every pass that applies.
-    pub fn of_input(input: Input, driver: &mut Driver) -> Result<Self> {
+    pub fn of_input(mut input: Input, driver: &mut Driver) -> Result<Self> {
+        if let Input::Ir(module) = &mut input {
+            driver.optimize(module)?;
+        }
+        Self::with_code(input, driver).map(|(build, _)| build)
+    }
+
+    /// Runs the passes from `lower` on.
+    pub fn of_optimized(module: Module, driver: &mut Driver) -> Result<Self> {
+        Self::with_code(Input::Ir(module), driver).map(|(build, _)| build)
+    }
+
+    /// Runs the passes that come after those over the IR, and also returns the code as it was before it was placed.
+    pub fn with_code(input: Input, driver: &mut Driver) -> Result<(Self, Compiled)> {
         match input {
             Input::Ir(mut module) => {
-                driver.optimize(&mut module)?;
-                Self::of_optimized(module, driver)
+                let compiled = driver.generate(&mut module)?;
+                Ok((Self::emit(module, &compiled, driver), compiled))
             }
             Input::Machine(mut listing) => {
                 if !listing.is_laid_out {
@@ -46,22 +59,13 @@ impl Build {
                 }
                 let compiled =
                     Compiled { functions: listing.functions, descriptors: Descriptors::of(&listing.module) };
-                Ok(Self {
-                    is_listing: true,
-                    is_as_found: listing.is_laid_out,
-                    ..Self::emit(listing.module, &compiled, driver)
-                })
+                let build = Self::emit(listing.module, &compiled, driver);
+                Ok((Self { is_listing: true, is_as_found: listing.is_laid_out, ..build }, compiled))
             }
         }
     }
 
-    /// Runs the passes from `lower` on.
-    pub fn of_optimized(mut module: Module, driver: &mut Driver) -> Result<Self> {
-        let compiled = driver.generate(&mut module)?;
-        Ok(Self::emit(module, &compiled, driver))
-    }
-
-    pub fn emit(module: Module, compiled: &Compiled, driver: &mut Driver) -> Self {
+    fn emit(module: Module, compiled: &Compiled, driver: &mut Driver) -> Self {
         let start = std::time::Instant::now();
         let emitted = emit(&module, &compiled.functions, &compiled.descriptors, 0);
         driver.timings.push(Timing { pass: "(emit)", time: start.elapsed(), changed: true });

@@ -60,6 +60,15 @@ impl Source {
         }
     }
 
+    /// What names the same thing as `name` does, from the working folder.
+    pub fn origin(name: &str, folder: &Path, built_in: &[(&str, &str)]) -> String {
+        if built_in.iter().any(|(known, _)| *known == name) {
+            name.to_owned()
+        } else {
+            folder.join(name).display().to_string()
+        }
+    }
+
     pub fn toml<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text).map_err(|error| self.toml_error(error))
     }

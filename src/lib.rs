@@ -25,6 +25,7 @@ pub mod pipeline;
 mod report;
 mod runtime;
 mod score;
+mod study;
 mod suggest;
 
 pub use cli::main;

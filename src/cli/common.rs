@@ -111,7 +111,7 @@ impl Flags {
         if let Some(pass) = self.enable.iter().find(|pass| self.disable.contains(pass)) {
             return Err(Error::new(format!("`{pass}` is both enabled and disabled")));
         }
-        let (mut config, here) = (Config::load(registry, name)?, Path::new(""));
+        let (mut config, here) = (Config::load(registry, name, Path::new(""))?, Path::new(""));
         if let Some(cpu) = &self.cpu {
             config.target.cpu = Cpu::load(cpu, here)?;
         }

@@ -6,6 +6,7 @@ mod inspect;
 mod opt;
 mod passes;
 mod run;
+mod study;
 mod test;
 
 use std::io::Write;
@@ -46,6 +47,8 @@ enum Command {
     Score(inspect::Score),
     /// Rank what one config, build or listing changes against another
     Diff(diff::Diff),
+    /// Run an ablation study, and credit each pass with its share of the gain
+    Study(study::Study),
     /// Run case files
     Test(test::Test),
     /// List the passes, with their options and defaults
@@ -76,6 +79,7 @@ pub fn main(registry: &Registry) -> ExitCode {
 fn execute(command: Command, registry: &Registry) -> Result<u8> {
     match command {
         Command::Run(command) => command.execute(registry),
+        Command::Study(command) => command.execute(registry),
         Command::Test(command) => command.execute(registry),
         Command::Opt(command) => command.execute(registry).map(|()| 0),
         Command::Asm(command) => command.execute(registry).map(|()| 0),

@@ -7,6 +7,7 @@ mod importer;
 mod lines;
 mod metadata;
 mod sdk;
+mod stock;
 mod substitutes;
 mod support;
 mod translate;
@@ -16,6 +17,7 @@ use std::path::Path;
 
 use self::importer::Importer;
 use self::sdk::Sdk;
+pub(crate) use self::stock::{Stock, Tiering};
 use self::substitutes::Substitutes;
 use self::universe::Universe;
 use crate::error::{Error, Result};

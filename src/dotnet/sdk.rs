@@ -15,7 +15,8 @@ const IMPLICIT_USINGS: &str =
     global using System.Linq; global using System.Threading; global using System.Threading.Tasks;";
 
 pub(super) struct Sdk {
-    root: PathBuf,
+    pub root: PathBuf,
+
     /// The folder of the shared framework.
     pub framework: PathBuf,
 }

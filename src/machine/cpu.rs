@@ -74,6 +74,8 @@ struct File {
 #[derive(Clone)]
 pub(crate) struct Cpu {
     pub name: String,
+    /// What loads it again.
+    pub origin: String,
     pub has_jcc_erratum: bool,
     pub memory: MemoryCosts,
     rows: Arc<[Row]>,
@@ -115,6 +117,7 @@ impl Cpu {
         };
         Ok(Self {
             name: name.to_owned(),
+            origin: Source::origin(name, folder, &BUILT_IN),
             has_jcc_erratum: file.has_jcc_erratum,
             memory,
             rows: file
@@ -138,6 +141,7 @@ impl Cpu {
         let is_listed = part.family_id() == 6 && is_affected_model(part.model_id(), part.stepping_id());
         Ok(Self {
             name: format!("native ({})", table.name),
+            origin: "native".into(),
             has_jcc_erratum: table.has_jcc_erratum && is_listed,
             ..table
         })

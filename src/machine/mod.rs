@@ -13,4 +13,4 @@ pub(crate) use cpu::{Cpu, Form};
 pub(crate) use descriptors::Descriptors;
 pub use function::{Block, Function, Inst, Item, Jump, Label, Pad, Purpose};
 pub(crate) use function::{Frame, Handler, Reference, Site, Symbol};
-pub(crate) use model::{Model, Target};
+pub(crate) use model::{Core, Model, Target};

@@ -10,7 +10,8 @@ use crate::analysis::Weights;
 use crate::error::{Format, Result, Source};
 use crate::ir;
 
-const BUILT_IN: [(&str, &str); 2] = [
+const BUILT_IN: [(&str, &str); 3] = [
+    ("timing", include_str!("../../configs/models/timing.toml")),
     ("default", include_str!("../../configs/models/default.toml")),
     ("ryujit", include_str!("../../configs/models/ryujit.toml")),
 ];
@@ -29,12 +30,34 @@ pub(crate) struct Model {
     _format: Format<1>,
     #[serde(skip)]
     pub name: String,
+    /// What loads it again.
+    #[serde(skip)]
+    pub origin: String,
     weights: Weighing,
     hot_byte: f64,
     cold_byte: f64,
     pub hidden_latency: f64,
     pub hidden_store_latency: f64,
     pub counts_helpers: bool,
+    /// With this, instructions cost what an out-of-order core spends on them.
+    pub core: Option<Core>,
+}
+
+/// In cycles, but for the width. `configs/models/timing.toml` explains each.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) struct Core {
+    pub issue_width: f64,
+    pub load: f64,
+    pub store: f64,
+    pub load_latency: f64,
+    pub forwarding_latency: f64,
+    pub taken_jump: f64,
+    pub fetch_boundary: f64,
+    pub uncertain_branch: f64,
+    pub call: f64,
+    pub indirect: f64,
+    pub allocation: f64,
 }
 
 impl Model {
@@ -42,6 +65,7 @@ impl Model {
     pub fn load(name: &str, folder: &Path) -> Result<Self> {
         Ok(Self {
             name: name.to_owned(),
+            origin: Source::origin(name, folder, &BUILT_IN),
             ..Source::built_in_or_file("model", name, folder, &BUILT_IN)?.toml()?
         })
     }

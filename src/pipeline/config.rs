@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use itertools::Itertools;
+
+use super::config_text::list;
 use super::registry::{Action, Entry, Stage};
 use super::{Need, Registry};
 use crate::error::{Error, Result, Source};
@@ -45,6 +48,8 @@ pub(crate) struct Pipeline {
     pub(super) steps: Vec<Step>,
     /// The enabled passes that work on the IR.
     pub ir_passes: Vec<&'static str>,
+    /// For each step over the IR: what it runs, with which options. Equal keys do equal things.
+    pub step_keys: Vec<String>,
 }
 
 impl Step {
@@ -87,7 +92,7 @@ impl Config {
         self.override_option(registry, pass, "enabled", enabled.into())
     }
 
-    fn override_option(
+    pub fn override_option(
         &mut self,
         registry: &Registry,
         pass: &str,
@@ -109,14 +114,51 @@ impl Config {
         Ok(())
     }
 
-    fn occurrences(&self) -> Vec<&Occurrence> {
+    /// The enabled passes, in the order of their first runs.
+    pub fn enabled_passes(&self) -> Vec<String> {
+        let enabled =
+            self.occurrences().into_iter().filter(|occurrence| self.options_of(occurrence).is_some());
+        enabled.map(|occurrence| occurrence.name.clone()).unique().collect()
+    }
+
+    /// Takes the last occurrence of each of these passes, and puts them back into those places in this order.
+    pub fn reorder(&mut self, order: &[String]) -> Result<()> {
+        let all: Vec<Occurrence> = self.occurrences().into_iter().cloned().collect();
+        let last = |pass: &String| {
+            all.iter()
+                .rposition(|occurrence| occurrence.name == *pass)
+                .ok_or_else(|| Error::new(format!("`{pass}` is not in the list of passes")))
+        };
+        let sources: Vec<usize> = order.iter().unique().map(last).collect::<Result<_>>()?;
+        let moves: BTreeMap<usize, usize> =
+            sources.iter().copied().sorted().zip(sources.iter().copied()).collect();
+        self.edit_occurrences(|index| Some(all[*moves.get(&index).unwrap_or(&index)].clone()));
+        Ok(())
+    }
+
+    /// Replaces or removes each occurrence, by its index among them all.
+    fn edit_occurrences(&mut self, mut edit: impl FnMut(usize) -> Option<Occurrence>) {
+        fn visit(items: &mut Vec<Item>, edit: &mut dyn FnMut() -> Option<Occurrence>) {
+            items.retain_mut(|item| match item {
+                Item::Pass(occurrence) => edit().map(|new| *occurrence = new).is_some(),
+                Item::Repeat(inner, _) => {
+                    visit(inner, edit);
+                    !inner.is_empty()
+                }
+            });
+        }
+        let mut indices = 0..;
+        visit(&mut self.items, &mut || edit(indices.next()?));
+    }
+
+    pub(super) fn occurrences(&self) -> Vec<&Occurrence> {
         let mut found = Vec::new();
         occurrences(&self.items, &mut found);
         found
     }
 
     /// The options of an occurrence, unless it is disabled.
-    fn options_of(&self, occurrence: &Occurrence) -> Option<toml::Table> {
+    pub(super) fn options_of(&self, occurrence: &Occurrence) -> Option<toml::Table> {
         let layers = [
             self.options.get(&occurrence.name),
             Some(&occurrence.options),
@@ -135,11 +177,12 @@ impl Config {
         self.check_order(registry, &order)?;
         let ir_passes =
             order.iter().filter(|(_, entry)| entry.stage == Stage::Ir).map(|(_, entry)| entry.name).collect();
-        Ok(Pipeline {
-            target: self.target.clone(),
-            steps: self.steps(registry, &self.items, false)?,
-            ir_passes,
-        })
+        let steps = self.steps(registry, &self.items, false)?;
+        let ir_steps =
+            steps.iter().take_while(|step| matches!(step, Step::Repeat(..) | Step::Pass(_, Action::Ir(_))));
+        let keys = list(&self.items, &|occurrence| self.options_of(occurrence));
+        let step_keys = keys.iter().take(ir_steps.count()).map(ToString::to_string).collect();
+        Ok(Pipeline { target: self.target.clone(), steps, ir_passes, step_keys })
     }
 
     fn steps(&self, registry: &Registry, items: &[Item], repeated: bool) -> Result<Vec<Step>> {

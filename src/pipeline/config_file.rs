@@ -28,14 +28,18 @@ const DEFAULT_ROUNDS: u32 = 3;
 type Node<'a> = Spanned<DeValue<'a>>;
 
 impl Config {
-    /// Loads a built-in config, or the file at a path.
-    pub fn load(registry: &Registry, name: &str) -> Result<Self> {
-        load(registry, name, Path::new(""), 0, &Error::new)
+    /// Loads a built-in config, or a file relative to `folder`.
+    pub fn load(registry: &Registry, name: &str, folder: &Path) -> Result<Self> {
+        load(registry, name, folder, 0, &Error::new)
     }
 
     /// Reads a config whose paths are relative to `folder`.
     pub fn parse(registry: &Registry, source: &Source, folder: &Path) -> Result<Self> {
-        Reader { registry, source }.config(folder, 0)
+        Self::read(registry, source, folder, 0)
+    }
+
+    fn read(registry: &Registry, source: &Source, folder: &Path, depth: usize) -> Result<Self> {
+        Reader { registry, source, folder }.config(depth)
     }
 }
 
@@ -46,31 +50,24 @@ fn load(
     depth: usize,
     blame: &dyn Fn(String) -> Error,
 ) -> Result<Config> {
-    let path = folder.join(name);
-    let source = match BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
-        Some((_, text)) => Source::new(&format!("built-in {name}.toml"), text),
-        None if depth > MAX_EXTENDS => {
-            return Err(blame(format!("`extends` goes round in a circle, or more than {MAX_EXTENDS} deep")));
-        }
-        None if path.exists() => Source::read(&path)?,
-        None => {
-            let hint = did_you_mean(name, BUILT_IN.map(|(name, _)| name));
-            return Err(blame(format!(
-                "`{}` is neither a file nor a built-in config (baseline, default, jcc){hint}",
-                path.display()
-            )));
-        }
-    };
-    Reader { registry, source: &source }.config(path.parent().unwrap_or(folder), depth)
+    if depth > MAX_EXTENDS {
+        return Err(blame(format!("`extends` goes round in a circle, or more than {MAX_EXTENDS} deep")));
+    }
+    let source = Source::built_in_or_file("config", name, folder, &BUILT_IN);
+    let source =
+        source.map_err(|error| if error.has_place() { error } else { blame(error.message().to_owned()) })?;
+    Config::read(registry, &source, folder.join(name).parent().unwrap_or(folder), depth)
 }
 
 struct Reader<'a> {
     registry: &'a Registry,
     source: &'a Source,
+    folder: &'a Path,
 }
 
 impl Reader<'_> {
-    fn config(&self, folder: &Path, depth: usize) -> Result<Config> {
+    fn config(&self, depth: usize) -> Result<Config> {
+        let folder = self.folder;
         let document = DeTable::parse(&self.source.text).map_err(|error| self.source.toml_error(error))?;
         let table = document.get_ref();
         if let Some(node) = table.get("format")
@@ -160,7 +157,13 @@ impl Reader<'_> {
     fn options(&self, entry: &Entry, table: &DeTable, other_keys: &[&str]) -> Result<toml::Table> {
         let options = table.iter().filter(|(key, _)| !other_keys.contains(&key.get_ref().as_ref()));
         let checked = options.map(|(key, node)| {
-            let value = self.value(node)?;
+            let mut value: toml::Value = self.value(node)?;
+            // A file that an option names lies relative to the config.
+            if let Some(path) =
+                value.as_str().map(|name| self.folder.join(name)).filter(|path| path.is_file())
+            {
+                value = path.display().to_string().into();
+            }
             entry.check_option(key.get_ref(), &value).map_err(|message| self.error(key, message))?;
             Ok((key.get_ref().to_string(), value))
         });

@@ -21,7 +21,7 @@ pub struct Remark {
 }
 
 /// The counters and remarks of a compilation.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Log {
     /// By function, pass and counter.
     pub counters: BTreeMap<(FuncId, &'static str, &'static str), u64>,

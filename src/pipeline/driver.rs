@@ -12,6 +12,7 @@ use crate::ir::{self, Module};
 use crate::machine::{self, Descriptors};
 
 /// One run of one pass.
+#[derive(Clone)]
 pub(crate) struct Timing {
     pub pass: &'static str,
     pub time: Duration,
@@ -72,6 +73,16 @@ impl<'a> Driver<'a> {
     pub fn optimize(&mut self, module: &mut Module) -> Result<()> {
         self.verify("the front end", module)?;
         self.run_steps(&self.pipeline.steps, module).map(drop)
+    }
+
+    /// Goes on from where another driver has left its log and its timings.
+    pub fn resuming(self, log: Log, timings: Vec<Timing>) -> Self {
+        Self { earlier: log.passes.clone(), log, timings, ..self }
+    }
+
+    /// Runs one of the pipeline's steps over the IR.
+    pub fn step(&mut self, index: usize, module: &mut Module) -> Result<()> {
+        self.run_steps(&self.pipeline.steps[index..=index], module).map(drop)
     }
 
     fn has_stopped(&self) -> bool {

@@ -2,6 +2,7 @@
 
 mod config;
 mod config_file;
+mod config_text;
 mod context;
 mod driver;
 mod pass;

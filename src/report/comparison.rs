@@ -26,6 +26,10 @@ const METRICS: [(&str, Measure); 10] = [
     ("executed_nops", |method| method.executed_nops),
 ];
 
+pub(crate) fn field_metrics() -> impl Iterator<Item = (&'static str, Measure)> {
+    METRICS.into_iter()
+}
+
 pub(crate) fn field_metric(name: &str) -> Option<Measure> {
     METRICS.iter().find(|(known, _)| *known == name).map(|&(_, measure)| measure)
 }

@@ -15,14 +15,30 @@ use wildmatch::WildMatch;
 
 pub(crate) use allocations::{AllocationSites, SiteRecord, site_table};
 pub(crate) use census::Census;
-pub(crate) use comparison::{Comparison, field_metric};
+pub(crate) use comparison::{Comparison, field_metric, field_metrics};
 pub(crate) use listing::{instruction_of, listing};
 pub(crate) use remarks::RemarkRecord;
 pub(crate) use scores::{Coverage, Scores};
-pub(crate) use table::{side_by_side, table};
+pub(crate) use table::{cell_text, markdown_table, side_by_side, table};
 pub(crate) use times::PassTimes;
 
 use crate::error::{Format, Result, Source};
+
+/// A page that needs no other file.
+pub(crate) fn page(title: &str, body: maud::Markup) -> maud::Markup {
+    maud::html! {
+        (maud::DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width";
+                title { (title) }
+                style { (maud::PreEscaped(include_str!("page.css"))) }
+            }
+            body { (body) }
+        }
+    }
+}
 
 /// The version of every JSON document.
 const FORMAT: u32 = 1;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 
-use iced_x86::{Instruction, Mnemonic};
+use iced_x86::{Instruction, Mnemonic, OpKind};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -12,8 +12,9 @@ use super::fingerprint::Fingerprint;
 use super::{MethodFilter, table};
 use crate::analysis::{CallGraph, Instances};
 use crate::build::Build;
-use crate::ir::Module;
+use crate::ir::{FuncId, Module};
 use crate::machine::Symbol;
+use crate::machine::abi::cells;
 use crate::machine::erratum::BOUNDARY;
 use crate::score::{Code, Scored, execution_cost, score};
 
@@ -85,8 +86,26 @@ fn scored_range(build: &Build, index: usize, range: &Range<u32>, shift: u32) -> 
         Some((_, (Symbol::Service(service), _))) => Some(service.name()),
         _ => None,
     };
+    let allocates = |inst: &Instruction| {
+        let is_cursor = |(_, &(symbol, offset)): (_, &(Symbol, i32))| {
+            symbol == Symbol::Cells && offset < cells::CAUGHT as i32
+        };
+        inst.op0_kind() == OpKind::Memory
+            && inst.mnemonic() == Mnemonic::Mov
+            && code.references.range(inst.ip32()..inst.next_ip32()).any(is_cursor)
+    };
     let bytes = &image.code[range.start as usize..range.end as usize];
-    score(&Code { bytes, start: range.start, shift, weights: &code.weights, helper: &helper }, &build.target)
+    score(
+        &Code {
+            bytes,
+            start: range.start,
+            shift,
+            weights: &code.weights,
+            helper: &helper,
+            allocates: &allocates,
+        },
+        &build.target,
+    )
 }
 
 /// The instructions of the hot and of the cold part of the `index`th method.
@@ -189,20 +208,27 @@ fn coverage_line(world: &str, compiled: usize, skipped: usize, unreached: usize)
 
 impl Scores {
     pub fn of(build: &Build) -> Self {
+        Self::from_root(build, None)
+    }
+
+    /// With a `root`, only the methods that one call of it enters count.
+    pub fn from_root(build: &Build, root: Option<FuncId>) -> Self {
         let (module, image) = (&build.module, &build.emitted.image);
         let Coverage { world, mut skipped, unreached, .. } = Coverage::of(module);
-        let entries = module.decls().entry.map(|_| {
-            module
-                .entry_counts()
-                .cloned()
-                .unwrap_or_else(|| CallGraph::of(module, &Instances::of(module)).entries(module.roots()))
+        let estimated = module.decls().entry.map(|_| {
+            let roots = root.map_or_else(|| module.roots().collect(), |root| vec![root]);
+            CallGraph::of(module, &Instances::of(module)).entries(roots.into_iter())
         });
-        let compiled = build.emitted.methods.par_iter().enumerate();
-        let compiled = compiled.filter(|(_, code)| module.decls().functions[code.id].refusal.is_none());
+        let entries = module.entry_counts().or(estimated.as_ref());
+        let counts = |func: FuncId| {
+            module.decls().functions[func].refusal.is_none()
+                && root.and(estimated.as_ref()).is_none_or(|entries| entries[func] > 0.0)
+        };
+        let compiled = build.emitted.methods.par_iter().enumerate().filter(|(_, code)| counts(code.id));
         let (methods, unscored): (Vec<MethodScore>, Vec<Skipped>) =
             compiled.partition_map(|(index, code)| match scored_parts(build, index) {
                 Ok(parts) => {
-                    let entries = entries.as_ref().map_or(1.0, |entries| entries[code.id]);
+                    let entries = entries.map_or(1.0, |entries| entries[code.id]);
                     rayon::iter::Either::Left(MethodScore::new(build, index, &parts, entries))
                 }
                 Err(reason) => {

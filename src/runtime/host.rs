@@ -122,6 +122,29 @@ pub(crate) struct Outcome {
     pub measured: Option<(Duration, u64)>,
 }
 
+impl Outcome {
+    /// How it behaves differently from `expected`, if it does.
+    pub fn difference(&self, expected: &Outcome) -> Option<String> {
+        // The lines after the first name callers, which inlining changes.
+        let ending = |outcome: &Outcome| match outcome.ending.message().lines().next() {
+            Some(message) => format!("\"{message}\""),
+            None => format!("exit code {}", outcome.ending.exit_code()),
+        };
+        if ending(self) != ending(expected) {
+            return Some(format!("it ends with {}, and did with {}", ending(self), ending(expected)));
+        }
+        let [own, other] = [self, expected]
+            .map(|outcome| outcome.output.split(|&byte| byte == b'\n').map(Some).chain([None]));
+        let (number, (own, other)) = (1..).zip(own.zip(other)).find(|(_, (own, other))| own != other)?;
+        let shown = |line: Option<&[u8]>| {
+            line.map_or("missing".into(), |line| {
+                format!("{:?}", String::from_utf8_lossy(&line[..line.len().min(200)]))
+            })
+        };
+        Some(format!("line {number} of its output is {}, and was {}", shown(own), shown(other)))
+    }
+}
+
 pub(crate) struct Host {
     settings: Settings,
     output: Vec<u8>,

@@ -4,7 +4,7 @@ use iced_x86::{Instruction, Mnemonic, OpKind, Register};
 
 use crate::machine::{Form, Target};
 
-fn form_of(inst: &Instruction) -> Option<Form> {
+pub(super) fn form_of(inst: &Instruction) -> Option<Form> {
     use Mnemonic::*;
     let has_three_parts = inst.memory_base() != Register::None
         && inst.memory_index() != Register::None
@@ -27,7 +27,7 @@ fn form_of(inst: &Instruction) -> Option<Form> {
     }
 }
 
-fn writes_memory(inst: &Instruction) -> bool {
+pub(super) fn writes_memory(inst: &Instruction) -> bool {
     use Mnemonic::*;
     inst.op0_kind() == OpKind::Memory
         && !matches!(inst.mnemonic(), Cmp | Test | Call | Jmp | Push | Mul | Imul | Div | Idiv)

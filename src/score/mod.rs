@@ -1,9 +1,10 @@
 //! Perf Score and erratum hits, from decoded bytes and block weights. It does not know who made the bytes.
 //!
 //! An instruction costs its throughput, or the part of its latency that the model does not take to be hidden, whichever
-//! is more. Ports and dependencies are not modelled.
+//! is more. Ports are not modelled, and dependencies only by `timing`.
 
 mod cost;
+mod timing;
 
 use std::collections::BTreeMap;
 
@@ -23,6 +24,8 @@ pub(crate) struct Code<'a> {
     pub weights: &'a BTreeMap<u32, f64>,
     /// The runtime helper that an instruction calls, if it calls one.
     pub helper: &'a dyn Fn(&Instruction) -> Option<String>,
+    /// Whether an instruction claims memory on the heap.
+    pub allocates: &'a dyn Fn(&Instruction) -> bool,
 }
 
 pub(crate) struct Scored {
@@ -67,6 +70,9 @@ pub(crate) fn score(code: &Code, target: &Target) -> Result<Vec<Scored>, String>
             FlowControl::UnconditionalBranch | FlowControl::IndirectBranch | FlowControl::Return
         );
     }
+    if let Some(core) = &model.core {
+        timing::reprice(&mut scored, code, cpu, core);
+    }
     Ok(scored)
 }
 
@@ -86,7 +92,17 @@ mod tests {
     fn scored_for(target: &Target, hex: &str, start: u32, weight: f64) -> Result<Vec<Scored>, String> {
         let (bytes, weights) =
             (hex::decode(hex.replace(' ', "")).unwrap(), BTreeMap::from([(start, weight)]));
-        score(&Code { bytes: &bytes, start, shift: 0, weights: &weights, helper: &|_| None }, target)
+        score(
+            &Code {
+                bytes: &bytes,
+                start,
+                shift: 0,
+                weights: &weights,
+                helper: &|_| None,
+                allocates: &|_| false,
+            },
+            target,
+        )
     }
 
     #[test]
@@ -127,6 +143,19 @@ mod tests {
             let cost = execution_cost(&scored_for(&target, hex, 0, weight).unwrap());
             assert_eq!(cost + target.model.size_cost(2, 2), expected, "{what}");
         }
+    }
+
+    #[test]
+    fn a_loop_takes_as_long_as_its_chain() {
+        let target = Target {
+            model: crate::machine::Model::load("timing", "".as_ref()).unwrap(),
+            ..Target::default()
+        };
+        let cost = |hex| execution_cost(&scored_for(&target, hex, 0, 1.0).unwrap());
+        assert_eq!(cost("f20f58c1 f20f58c2 75f6"), 8.0, "two additions into one register");
+        assert_eq!(cost("f20f58c1 f20f58da 75f6"), 4.0, "and into two");
+        assert_eq!(cost("488b00 75fb"), 5.0, "following a list");
+        assert_eq!(cost("ff0424 75fb"), 6.0, "counting in the frame");
     }
 
     #[test]

@@ -1,0 +1,60 @@
+//! `study`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::common::Format;
+use super::{FINDING, print, tell};
+use crate::error::Result;
+use crate::pipeline::Registry;
+use crate::study::{self, Task};
+
+#[derive(Args)]
+pub(super) struct Study {
+    /// A study's TOML file, or a bundled study: `objects`, `layout`, `timing` or `peer`
+    file: PathBuf,
+    /// The folder for the results: a new or empty one, or that of an earlier study
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Measure everything again
+    #[arg(long)]
+    fresh: bool,
+    /// Only save the study as DIR/rerun.toml, with its workloads as IR
+    #[arg(long, group = "task")]
+    prepare: bool,
+    /// Only measure every Nth workload from the Ith on, counted from 0, into DIR/shards
+    #[arg(long, group = "task", value_name = "I/N", value_parser = shard)]
+    shard: Option<(usize, usize)>,
+    /// Only report on what lies in DIR/shards
+    #[arg(long, group = "task")]
+    merge: bool,
+    /// The form of the summary on stdout
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    numbers
+        .filter(|(index, count)| index < count)
+        .ok_or("expected two numbers such as 0/4, the first below the second")
+}
+
+impl Study {
+    pub fn execute(self, registry: &Registry) -> Result<u8> {
+        let task = match self.shard {
+            Some((index, count)) => Task::Shard(index, count),
+            None if self.prepare => Task::Prepare,
+            None if self.merge => Task::Merge,
+            None => Task::Whole,
+        };
+        let Some(conclusion) = study::run(registry, &self.file, &self.output, task, self.fresh, &tell)?
+        else {
+            return Ok(0);
+        };
+        print(if self.format == Format::Json { &conclusion.json } else { &conclusion.text })?;
+        tell(&format!("the report is {}\n", self.output.join("report.html").display()));
+        Ok(if conclusion.has_findings { FINDING } else { 0 })
+    }
+}

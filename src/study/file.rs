@@ -1,0 +1,190 @@
+//! Reads a study's TOML file.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use include_dir::{Dir, include_dir};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+
+use super::metric::Metric;
+use crate::error::{Error, Format, Result, Source};
+use crate::pipeline::Registry;
+
+static BUNDLED: Dir = include_dir!("$CARGO_MANIFEST_DIR/configs/studies");
+static WORKLOADS: Dir = include_dir!("$CARGO_MANIFEST_DIR/workloads");
+const DEFAULT_METRICS: [&str; 4] = ["perf_score", "code_bytes", "allocated_bytes", "time"];
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub(super) enum Design {
+    LeaveOneOut,
+    AddOneIn,
+    Factorial,
+    Shapley,
+    Sweep,
+    Variants,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub(super) struct File {
+    #[serde(default, rename = "format")]
+    _format: Format<1>,
+    pub config: Option<Spanned<String>>,
+    pub design: Spanned<Design>,
+    #[serde(default)]
+    pub passes: Vec<Spanned<String>>,
+    #[serde(default)]
+    pub groups: BTreeMap<Spanned<String>, Vec<Spanned<String>>>,
+    #[serde(default)]
+    pub sweep: BTreeMap<Spanned<String>, toml::Value>,
+    #[serde(default)]
+    pub variants: BTreeMap<Spanned<String>, Spanned<String>>,
+    pub reference: Option<Spanned<String>>,
+    metrics: Option<Spanned<Vec<Spanned<String>>>>,
+    workloads: Spanned<Vec<Spanned<toml::Value>>>,
+    #[serde(default)]
+    pub seed: u64,
+    samples: Option<Spanned<usize>>,
+    repeats: Option<Spanned<usize>>,
+    best_of: Option<Spanned<usize>>,
+    timeout: Option<Spanned<f64>>,
+    confidence: Option<Spanned<f64>>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct WorkloadSpec {
+    #[serde(default)]
+    pub name: String,
+    pub path: PathBuf,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub args: Vec<String>,
+    /// The method whose calls alone are measured.
+    pub entry: Option<String>,
+}
+
+pub(super) struct Study {
+    pub file: File,
+    pub source: Source,
+    /// What its paths are relative to.
+    pub folder: PathBuf,
+    pub metrics: Vec<Metric>,
+    pub workloads: Vec<WorkloadSpec>,
+    /// The orders of passes that a `shapley` design samples.
+    pub samples: usize,
+    pub repeats: usize,
+    pub best_of: usize,
+    pub timeout: Duration,
+    pub confidence: f64,
+    /// Where a bundled study has been unpacked.
+    _unpacked: Option<tempfile::TempDir>,
+}
+
+impl Study {
+    pub fn read(name: &Path, registry: &Registry) -> Result<Self> {
+        let bundled: Vec<(&str, &str)> = BUNDLED
+            .files()
+            .filter_map(|file| Some((file.path().file_stem()?.to_str()?, file.contents_utf8()?)))
+            .collect();
+        let source = Source::built_in_or_file("study", &name.to_string_lossy(), Path::new(""), &bundled)?;
+        let (mut folder, mut unpacked) = (name.parent().unwrap_or(name).to_owned(), None);
+        if bundled.iter().any(|(known, _)| name == Path::new(known)) {
+            let root = unpacked.insert(tempfile::tempdir()?).path();
+            folder = root.join("configs/studies");
+            [&folder, &root.join("workloads")].into_iter().try_for_each(std::fs::create_dir_all)?;
+            WORKLOADS.extract(root.join("workloads"))?;
+        }
+        let file: File = source.toml()?;
+        let metric = |name: &Spanned<String>| {
+            Metric::parse(name.get_ref(), registry, &folder)
+                .map_err(|message| source.error(name.span(), message))
+        };
+        let defaults = DEFAULT_METRICS.map(|name| Spanned::new(0..0, name.to_owned()));
+        if let Some(empty) = file.metrics.as_ref().filter(|list| list.get_ref().is_empty()) {
+            return Err(source.error(empty.span(), "a study needs a metric"));
+        }
+        let names = file.metrics.as_ref().map_or(&defaults[..], |list| list.get_ref());
+        Ok(Self {
+            metrics: names.iter().unique().map(metric).collect::<Result<_>>()?,
+            workloads: workloads(&file.workloads, &source, &folder)?,
+            samples: within(&source, &file.samples, 16, 2..=10_000)?,
+            repeats: within(&source, &file.repeats, 10, 1..=10_000)?,
+            best_of: within(&source, &file.best_of, 1, 1..=100)?,
+            timeout: Duration::from_secs_f64(within(&source, &file.timeout, 60.0, 0.001..=86_400.0)?),
+            confidence: within(&source, &file.confidence, 0.95, 0.5..=0.9999)?,
+            file,
+            source,
+            folder,
+            _unpacked: unpacked,
+        })
+    }
+
+    /// How often each variant is timed.
+    pub fn rounds(&self) -> usize {
+        if self.metrics.iter().any(Metric::is_time) { self.repeats } else { 0 }
+    }
+
+    /// Gives an error without a place that of `at`.
+    pub fn blame<T>(&self, at: &Spanned<T>) -> impl Fn(Error) -> Error {
+        move |error| if error.has_place() { error } else { self.source.error(at.span(), error.message()) }
+    }
+}
+
+fn within<T: Copy + PartialOrd + std::fmt::Display>(
+    source: &Source,
+    given: &Option<Spanned<T>>,
+    default: T,
+    range: std::ops::RangeInclusive<T>,
+) -> Result<T> {
+    match given {
+        Some(given) if !range.contains(given.get_ref()) => Err(source
+            .error(given.span(), format!("expected a number from {} to {}", range.start(), range.end()))),
+        _ => Ok(given.as_ref().map_or(default, |given| *given.get_ref())),
+    }
+}
+
+fn workloads(
+    list: &Spanned<Vec<Spanned<toml::Value>>>,
+    source: &Source,
+    folder: &Path,
+) -> Result<Vec<WorkloadSpec>> {
+    let mut specs = Vec::new();
+    for item in list.get_ref() {
+        let fail = |message: String| source.error(item.span(), message);
+        let spec: WorkloadSpec = match item.get_ref() {
+            toml::Value::String(path) => WorkloadSpec { path: path.into(), ..WorkloadSpec::default() },
+            table => table.clone().try_into().map_err(|error| fail(error.message().to_owned()))?,
+        };
+        let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(&spec.path);
+        let paths: Vec<PathBuf> = match folder.join(&spec.path) {
+            path if path.exists() => vec![path],
+            _ => glob::glob(&pattern.to_string_lossy())
+                .map_err(|error| fail(error.to_string()))?
+                .flatten()
+                .collect(),
+        };
+        if paths.is_empty() {
+            return Err(fail(format!("no file matches {}", folder.join(&spec.path).display())));
+        }
+        for path in paths {
+            let name = if spec.name.is_empty() {
+                path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+            } else {
+                spec.name.clone()
+            };
+            let numbered =
+                std::iter::once(name.clone()).chain((2..).map(|number| format!("{name} ({number})")));
+            let name = numbered
+                .into_iter()
+                .find(|name| specs.iter().all(|known: &WorkloadSpec| known.name != *name))
+                .expect("the names are endless");
+            specs.push(WorkloadSpec { name, path, ..spec.clone() });
+        }
+    }
+    if specs.is_empty() { Err(source.error(list.span(), "a study needs a workload")) } else { Ok(specs) }
+}

@@ -1,0 +1,70 @@
+//! What a study can measure.
+
+use std::path::Path;
+
+use crate::machine::Model;
+use crate::pipeline::Registry;
+use crate::report::field_metrics;
+use crate::suggest::did_you_mean;
+
+pub(super) const TIME: &str = "time";
+pub(super) const COMPILE_TIME: &str = "compile_time";
+pub(super) const ALLOCATED_BYTES: &str = "allocated_bytes";
+pub(super) const PERF_SCORE: &str = "perf_score";
+const OTHERS: [&str; 8] = [
+    TIME,
+    COMPILE_TIME,
+    ALLOCATED_BYTES,
+    "entries",
+    "compiled",
+    "skipped",
+    "unreached",
+    "bytes_between_methods",
+];
+
+pub(super) struct Metric {
+    pub name: String,
+    /// For `perf_score@MODEL`, `perf_score@profile` and `perf_score@MODEL+profile`.
+    pub rescoring: Option<Rescoring>,
+}
+
+/// Another way to score the same optimized IR.
+pub(super) struct Rescoring {
+    pub model: Option<Model>,
+    pub is_profiled: bool,
+}
+
+impl Metric {
+    pub fn parse(name: &str, registry: &Registry, folder: &Path) -> Result<Self, String> {
+        let known = || field_metrics().map(|(name, _)| name).chain(OTHERS);
+        let rescoring = match (name.strip_prefix("perf_score@"), name.split_once('.')) {
+            (Some(way), _) => {
+                let model =
+                    way.split('+').find(|&part| part != "profile").map(|model| Model::load(model, folder));
+                let model = model.transpose().map_err(|error| error.message().to_owned())?;
+                Some(Rescoring { model, is_profiled: way.split('+').any(|part| part == "profile") })
+            }
+            (_, Some((pass, _))) => registry.find(pass).map(|_| None)?,
+            _ if known().any(|known| known == name) => None,
+            _ => return Err(format!("unknown metric `{name}`{}", did_you_mean(name, known()))),
+        };
+        Ok(Self { name: name.to_owned(), rescoring })
+    }
+
+    pub fn is_time(&self) -> bool {
+        self.name == TIME
+    }
+
+    pub fn is_score(&self) -> bool {
+        self.name.starts_with(PERF_SCORE)
+    }
+
+    /// The logarithm by which ratios are taken. A count may be 0, so it has 1 added.
+    pub fn log(&self, value: f64) -> f64 {
+        if self.is_time() || self.name == COMPILE_TIME || self.is_score() {
+            value.max(1e-9).ln()
+        } else {
+            value.ln_1p()
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Writes a study's files, and its table for the terminal and for papers.
+
+use itertools::Itertools;
+
+use super::design::CONTROL;
+use super::measure::Measured;
+use super::metric::TIME;
+use super::rerun::file_name;
+use super::summary::{Comparison, Summary, Verdict, variant_name};
+use super::{Session, figures, page};
+use crate::error::Result;
+use crate::report::{cell_text, json, markdown_table, table};
+
+pub(super) type Rows = Vec<Vec<String>>;
+
+/// With three significant digits at least, and its sign.
+pub(super) fn amount(metric: &str, value: f64) -> String {
+    match value.abs() {
+        _ if metric == TIME => percent(value.exp()),
+        0.0 => "0".into(),
+        1e7.. => format!("{value:+.2e}"),
+        size if size >= 100.0 || value.fract() == 0.0 => format!("{value:+.0}"),
+        1.0.. => format!("{value:+.2}"),
+        _ => format!("{value:+.4}"),
+    }
+}
+
+pub(super) fn percent(ratio: f64) -> String {
+    format!("{:+.1}%", (ratio - 1.0) * 100.0)
+}
+
+/// Each factor's credit by metric, with the names last.
+pub(super) fn credit_rows(summary: &Summary) -> Rows {
+    let all = &summary.overall;
+    let cell = |metric: &String, value, [low, high]: [f64; 2]| match low < high {
+        true => format!("{} [{}, {}]", amount(metric, value), amount(metric, low), amount(metric, high)),
+        false => amount(metric, value),
+    };
+    let row = |name: &str, of: &dyn Fn(&String) -> String| {
+        all.total.keys().map(of).chain([name.to_owned()]).collect_vec()
+    };
+    let factors = all.credit.values().take(1).flat_map(|shares| shares.keys());
+    let mut rows = vec![row("pass", &String::clone)];
+    rows.extend(factors.map(|factor| {
+        row(factor, &|metric| cell(metric, all.credit[metric][factor], all.credit_interval[metric][factor]))
+    }));
+    rows.push(row("total", &|metric| cell(metric, all.total[metric], all.total_interval[metric])));
+    rows.push(row("geometric mean of ratios", &|metric| format!("{:.3}", all.ratio[metric])));
+    rows
+}
+
+/// Each variant's ratios to the reference, with the names last.
+pub(super) fn ratio_rows(summary: &Summary, workload: Option<&String>) -> Rows {
+    let found = summary
+        .comparisons
+        .iter()
+        .filter(|it| it.workload.as_ref() == workload)
+        .into_group_map_by(|it| &*it.variant);
+    let cell = |it: &&Comparison| match it.verdict {
+        Verdict::Lower | Verdict::Higher | Verdict::Equal => format!("{:.3}", it.ratio.value),
+        Verdict::IdenticalCode => it.verdict.to_string(),
+        verdict => format!("{:.3} [{:.3}, {:.3}] {verdict}", it.ratio.value, it.ratio.low, it.ratio.high),
+    };
+    let row = |name: &str| {
+        let cells = summary
+            .metrics
+            .iter()
+            .map(|metric| found[name].iter().find(|it| it.metric == *metric).map(cell).unwrap_or_default());
+        cells.chain([name.to_owned()]).collect()
+    };
+    let names =
+        summary.configs.keys().map(String::as_str).chain([CONTROL]).filter(|name| found.contains_key(name));
+    std::iter::once([&summary.metrics[..], &[format!("against {}", summary.reference)]].concat())
+        .chain(names.map(row))
+        .collect()
+}
+
+fn main_rows(summary: &Summary) -> Rows {
+    if summary.overall.total.is_empty() { ratio_rows(summary, None) } else { credit_rows(summary) }
+}
+
+fn names_first(mut rows: Rows) -> Rows {
+    rows.iter_mut().for_each(|row| row.rotate_right(1));
+    rows
+}
+
+pub(super) fn text(summary: &Summary) -> String {
+    let mut text = table(&names_first(main_rows(summary)), 0);
+    let control =
+        summary.comparisons.iter().find(|it| it.variant == CONTROL && !summary.overall.total.is_empty());
+    text.extend(control.map(|it| {
+        format!(
+            "control: {:.3} [{:.3}, {:.3}], {}\n",
+            it.ratio.value, it.ratio.low, it.ratio.high, it.verdict
+        )
+    }));
+    for (score, agreement) in &summary.agreement {
+        let (pairs, against) =
+            (agreement.pairs.len(), agreement.pairs.iter().filter(|pair| pair.disagrees).count());
+        text.extend(agreement.rank_correlation.map(|rho| format!("{score} against time: rank correlation {rho:.2} over {pairs} pair(s), of which {against} disagree\n")));
+    }
+    text.extend(summary.warnings.iter().map(|warning| format!("warning: {warning}\n")));
+    text.extend(
+        summary
+            .flagged
+            .iter()
+            .map(|flag| format!("flagged: `{}` on `{}`: {}\n", flag.variant, flag.workload, flag.reason)),
+    );
+    text
+}
+
+fn latex(rows: Rows) -> String {
+    let escaped = |letter: char| match letter {
+        '\\' | '~' | '^' | '<' | '>' | '|' => format!("\\texttt{{\\symbol{{{}}}}}", letter as u8),
+        '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{letter}"),
+        '[' | '*' => format!("{{{letter}}}"),
+        _ if letter.is_control() => " ".into(),
+        _ => letter.into(),
+    };
+    let lines = rows
+        .iter()
+        .map(|row| row.iter().map(|cell| cell.chars().map(escaped).join("")).join(" & ") + " \\\\\n")
+        .collect_vec();
+    format!(
+        "\\begin{{tabular}}{{l{}}}\n\\hline\n{}\\hline\n{}\\hline\n\\end{{tabular}}\n",
+        "r".repeat(rows[0].len() - 1),
+        lines[0],
+        lines[1..].concat()
+    )
+}
+
+fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<u8> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    rows.into_iter().for_each(|row| writer.write_record(row).expect("the rows are equally long"));
+    writer.into_inner().expect("writing to memory cannot fail")
+}
+
+fn results(session: &Session, all: &[Measured]) -> Rows {
+    let mut rows = vec![["workload", "variant", "metric", "repeat", "value"].map(str::to_owned).to_vec()];
+    for (measured, variant, metric) in
+        itertools::iproduct!(all, 0..=session.plan.variants.len(), &session.study.metrics)
+    {
+        let names = [&measured.workload, variant_name(session, variant), &metric.name].map(cell_text);
+        let values = measured.values(variant, &metric.name).into_iter().flatten().enumerate();
+        rows.extend(
+            values.map(|(repeat, value)| [&names[..], &[repeat.to_string(), value.to_string()]].concat()),
+        );
+    }
+    rows
+}
+
+fn variants(session: &Session, summary: &Summary) -> Rows {
+    let variants = &session.plan.variants;
+    let factors = variants.iter().flat_map(|variant| variant.levels.keys()).unique().collect_vec();
+    let row = |name: &str, levels: Vec<&str>, flagged: &str| {
+        [vec![name], levels, vec![flagged]]
+            .concat()
+            .into_iter()
+            .map(|cell| if cell.parse::<f64>().is_ok() { cell.to_owned() } else { cell_text(cell) })
+            .collect()
+    };
+    let rows = variants.iter().map(|variant| {
+        let flagged = summary.flagged.iter().filter(|flag| flag.variant == variant.name).count();
+        row(
+            &variant.name,
+            factors.iter().map(|&factor| variant.levels.get(factor).map_or("", String::as_str)).collect(),
+            &flagged.to_string(),
+        )
+    });
+    std::iter::once(row("variant", factors.iter().map(|factor| factor.as_str()).collect(), "flagged"))
+        .chain(rows)
+        .collect()
+}
+
+pub(super) fn write(session: &Session, all: &[Measured], summary: &Summary) -> Result<()> {
+    let (folder, figures) = (&session.folder, figures::all(summary));
+    folder.write("results.csv", csv(results(session, all)))?;
+    folder.write("variants.csv", csv(variants(session, summary)))?;
+    folder.write("summary.json", json(summary))?;
+    folder.write("table.md", markdown_table(&main_rows(summary)))?;
+    folder.write("table.tex", latex(names_first(main_rows(summary))))?;
+    figures.iter().try_for_each(|figure| {
+        folder.write(
+            &format!("figures/{}.svg", file_name(&format!("{}-{}", figure.kind, figure.metric))),
+            &figure.svg.0,
+        )
+    })?;
+    folder.write("report.html", page::report(summary, &figures).0)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn latex_takes_names_as_text() {
+        let rows = vec![vec!["a_b".into(), "50%".into()], vec!["[x]".into(), "\\input{f}".into()]];
+        assert!(
+            super::latex(rows)
+                .contains("a\\_b & 50\\% \\\\\n\\hline\n{[}x] & \\texttt{\\symbol{92}}input\\{f\\} \\\\\n")
+        );
+    }
+}

@@ -1,0 +1,309 @@
+//! A study's conclusions. The names of the fields are those of `summary.json`.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::Session;
+use super::agreement::Agreement;
+use super::design::{CONTROL, Recipe};
+use super::file::Design;
+use super::machine::Machine;
+use super::measure::Measured;
+use super::metric::{Metric, TIME};
+use super::statistics::{Contrast, Estimate};
+
+/// In seconds. Below this, the clock's steps and a process's first cache misses are too much of a run.
+const SHORTEST_RUN: f64 = 0.005;
+
+type ByName<T> = IndexMap<String, T>;
+
+#[derive(Serialize)]
+pub(super) struct Interaction {
+    pub passes: [String; 2],
+    #[serde(flatten)]
+    pub estimate: Estimate,
+}
+
+/// The credit over some workloads. Each field goes by metric.
+#[derive(Default, Serialize)]
+pub(super) struct Attribution {
+    pub total: ByName<f64>,
+    pub total_interval: ByName<[f64; 2]>,
+    pub credit: ByName<ByName<f64>>,
+    pub credit_interval: ByName<ByName<[f64; 2]>>,
+    pub interactions: ByName<Vec<Interaction>>,
+    /// The total and the credit as geometric means of ratios.
+    pub ratio: ByName<f64>,
+    pub credit_ratio: ByName<ByName<f64>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
+#[serde(into = "String")]
+#[strum(serialize_all = "lowercase")]
+pub(super) enum Verdict {
+    Lower,
+    Higher,
+    Equal,
+    Faster,
+    Slower,
+    #[strum(to_string = "identical code")]
+    IdenticalCode,
+    #[strum(to_string = "no measurable difference")]
+    NoDifference,
+}
+
+impl From<Verdict> for String {
+    fn from(verdict: Verdict) -> Self {
+        verdict.to_string()
+    }
+}
+
+/// A variant's ratio to the reference.
+#[derive(Serialize)]
+pub(super) struct Comparison {
+    /// None for the geometric mean over all.
+    pub workload: Option<String>,
+    pub variant: String,
+    pub metric: String,
+    #[serde(flatten)]
+    pub ratio: Estimate,
+    pub verdict: Verdict,
+}
+
+#[derive(Serialize)]
+pub(super) struct Flag {
+    pub workload: String,
+    pub variant: String,
+    pub reason: String,
+}
+
+#[derive(Serialize)]
+pub(super) struct Summary {
+    pub design: Design,
+    pub seed: u64,
+    pub repeats: usize,
+    pub confidence: f64,
+    pub metrics: Vec<String>,
+    pub reference: String,
+    #[serde(flatten)]
+    pub overall: Attribution,
+    pub workloads: ByName<Attribution>,
+    pub comparisons: Vec<Comparison>,
+    /// By score.
+    pub agreement: ByName<Agreement>,
+    pub flagged: Vec<Flag>,
+    pub warnings: Vec<String>,
+    pub machines: Vec<Machine>,
+    /// By variant.
+    pub configs: ByName<String>,
+}
+
+/// The workloads that have a metric for each of some variants.
+struct Panel<'a> {
+    metric: &'a Metric,
+    variants: Vec<usize>,
+    workloads: Vec<&'a Measured>,
+}
+
+impl<'a> Panel<'a> {
+    fn of(workloads: &'a [Measured], metric: &'a Metric, variants: Vec<usize>) -> Option<Self> {
+        let workloads = workloads
+            .iter()
+            .filter(|measured| {
+                variants.iter().all(|&variant| measured.values(variant, &metric.name).is_some())
+            })
+            .collect_vec();
+        (!workloads.is_empty()).then_some(Self { metric, variants, workloads })
+    }
+
+    /// For each round and variant: the sum over workloads, or the mean of their logarithms.
+    fn rounds(&self, in_logs: bool) -> Vec<Vec<f64>> {
+        let values = |variant| {
+            self.workloads.iter().filter_map(move |measured| measured.values(variant, &self.metric.name))
+        };
+        let count =
+            self.variants.iter().flat_map(|&variant| values(variant)).map(<[f64]>::len).min().unwrap_or(0);
+        let mut rounds = vec![vec![0.0; self.workloads[0].cells.len()]; count];
+        for (&variant, round) in self.variants.iter().cartesian_product(0..count) {
+            let scaled =
+                |value| if in_logs { self.metric.log(value) / self.workloads.len() as f64 } else { value };
+            rounds[round][variant] = values(variant).map(|values| scaled(values[round])).sum();
+        }
+        rounds
+    }
+}
+
+impl Attribution {
+    fn of(Session { study, plan, .. }: &Session, workloads: &[Measured]) -> Self {
+        let (mut all, Some(total)) = (Self::default(), &plan.total) else { return Self::default() };
+        let variants = plan
+            .credit
+            .values()
+            .chain(plan.interactions.iter().map(|(_, sampled)| sampled))
+            .flatten()
+            .flatten();
+        let variants = variants.chain(&total[0]).map(|&(variant, _)| variant).unique().collect_vec();
+        for panel in study.metrics.iter().filter_map(|metric| Panel::of(workloads, metric, variants.clone()))
+        {
+            let (name, [own, logs]) = (
+                || panel.metric.name.clone(),
+                [panel.metric.is_time(), true].map(|in_logs| panel.rounds(in_logs)),
+            );
+            let estimate = |sampled: &[Contrast]| Estimate::of(sampled, &own, study.confidence);
+            let ratio = |sampled: &[Contrast]| Estimate::of(sampled, &logs, study.confidence).value.exp();
+            let (whole, credit) = (
+                estimate(total),
+                plan.credit.iter().map(|(factor, sampled)| (factor, estimate(sampled))).collect_vec(),
+            );
+            all.total.insert(name(), whole.value);
+            all.total_interval.insert(name(), [whole.low, whole.high]);
+            all.credit.insert(
+                name(),
+                credit.iter().map(|&(factor, share)| (factor.clone(), share.value)).collect(),
+            );
+            all.credit_interval.insert(
+                name(),
+                credit.iter().map(|&(factor, share)| (factor.clone(), [share.low, share.high])).collect(),
+            );
+            all.interactions.insert(
+                name(),
+                plan.interactions
+                    .iter()
+                    .map(|(passes, sampled)| Interaction {
+                        passes: passes.clone(),
+                        estimate: estimate(sampled),
+                    })
+                    .collect(),
+            );
+            all.ratio.insert(name(), ratio(total));
+            all.credit_ratio.insert(
+                name(),
+                plan.credit.iter().map(|(factor, sampled)| (factor.clone(), ratio(sampled))).collect(),
+            );
+        }
+        all
+    }
+}
+
+pub(super) fn variant_name<'a>(session: &'a Session, variant: usize) -> &'a str {
+    session.plan.variants.get(variant).map_or(CONTROL, |variant| &variant.name)
+}
+
+/// Every variant and the control against the reference. The intervals hold for all of them at once, by Bonferroni's rule.
+fn comparisons(session: &Session, workloads: &[Measured], workload: Option<&String>) -> Vec<Comparison> {
+    let (study, reference, count) = (&session.study, session.plan.reference, session.plan.variants.len());
+    let confidence = 1.0 - (1.0 - study.confidence) / count as f64;
+    let compare = |(metric, variant): (&Metric, usize)| {
+        let panel = Panel::of(workloads, metric, vec![variant, reference])?;
+        let (rounds, is_same) = (panel.rounds(true), |measured: &&Measured| {
+            measured.cells[variant].code == measured.cells[reference].code
+        });
+        let change = Estimate::of(&[vec![(variant, 1.0), (reference, -1.0)]], &rounds, confidence);
+        let verdict = match (metric.is_time(), change.high < 0.0, change.low > 0.0) {
+            (true, ..) if panel.workloads.iter().all(is_same) => Verdict::IdenticalCode,
+            (true, true, _) if rounds.len() > 1 => Verdict::Faster,
+            (true, _, true) if rounds.len() > 1 => Verdict::Slower,
+            (true, ..) => Verdict::NoDifference,
+            (_, true, _) => Verdict::Lower,
+            (_, _, true) => Verdict::Higher,
+            _ => Verdict::Equal,
+        };
+        let (variant, metric) = (variant_name(session, variant).to_owned(), metric.name.clone());
+        Some(Comparison { workload: workload.cloned(), variant, metric, ratio: change.exp(), verdict })
+    };
+    study
+        .metrics
+        .iter()
+        .cartesian_product((0..=count).filter(|&variant| variant != reference))
+        .filter_map(compare)
+        .collect()
+}
+
+fn warnings(session: &Session, all: &[Measured]) -> Vec<String> {
+    let mut warnings = all.iter().flat_map(|measured| measured.warnings.clone()).collect_vec();
+    for measured in all {
+        let times = measured.cells.iter().filter_map(|cell| cell.values.get(TIME)).flatten().copied();
+        let Some(least) = times.reduce(f64::min) else { continue };
+        warnings.extend((least < SHORTEST_RUN).then(|| {
+            format!("`{}` is too short to measure well: it runs for {:.2} ms", measured.workload, least * 1e3)
+        }));
+        let is_mitigated = measured.cells.iter().any(|cell| cell.mitigates_erratum);
+        warnings.extend((is_mitigated && !measured.machine.has_jcc_erratum).then(|| {
+            "this CPU does not have the JCC erratum, so only the mitigation's cost was timed".to_owned()
+        }));
+    }
+    warnings
+        .extend((session.study.rounds() == 1).then(|| {
+            "with `repeats = 1` times have no intervals, so no difference is measurable".to_owned()
+        }));
+    for metric in
+        session.study.metrics.iter().filter(|metric| metric.name.contains('.') && metric.rescoring.is_none())
+    {
+        let mut counts = all
+            .iter()
+            .flat_map(|measured| &measured.cells)
+            .filter_map(|cell| cell.values.get(&metric.name))
+            .flatten();
+        let known = all
+            .iter()
+            .flat_map(|measured| &measured.cells)
+            .flat_map(|cell| cell.values.keys())
+            .filter(|&name| *name != metric.name)
+            .unique();
+        warnings.extend(counts.all(|&count| count == 0.0).then(|| {
+            format!("nothing counted `{}`{}", metric.name, crate::suggest::did_you_mean(&metric.name, known))
+        }));
+    }
+    warnings.into_iter().unique().collect()
+}
+
+impl Summary {
+    pub fn of(session: &Session, all: &[Measured]) -> Self {
+        let (study, plan) = (&session.study, &session.plan);
+        let each = all.iter().flat_map(|measured| {
+            comparisons(session, std::slice::from_ref(measured), Some(&measured.workload))
+        });
+        let comparisons = comparisons(session, all, None).into_iter().chain(each).collect_vec();
+        let flags = |measured: &Measured| {
+            let flagged = measured.cells.iter().enumerate().filter_map(|(variant, cell)| {
+                Some((variant_name(session, variant).to_owned(), cell.flag.clone()?))
+            });
+            flagged
+                .map(|(variant, reason)| Flag { workload: measured.workload.clone(), variant, reason })
+                .collect_vec()
+        };
+        let config = |recipe: &Recipe| match recipe {
+            Recipe::Passes(config) => config.to_toml(session.registry, &|path| path.display().to_string()),
+            Recipe::Stock(tiering) => tiering.to_string(),
+        };
+        let scores = study.metrics.iter().filter(|metric| metric.is_score() && study.rounds() > 0);
+        Self {
+            design: *study.file.design.get_ref(),
+            seed: study.file.seed,
+            repeats: study.rounds(),
+            confidence: study.confidence,
+            metrics: study.metrics.iter().map(|metric| metric.name.clone()).collect(),
+            reference: plan.variants[plan.reference].name.clone(),
+            overall: Attribution::of(session, all),
+            workloads: all
+                .iter()
+                .map(|measured| {
+                    (measured.workload.clone(), Attribution::of(session, std::slice::from_ref(measured)))
+                })
+                .collect(),
+            agreement: scores
+                .map(|metric| (metric.name.clone(), Agreement::of(session, all, &comparisons, &metric.name)))
+                .collect(),
+            comparisons,
+            flagged: all.iter().flat_map(flags).collect(),
+            warnings: warnings(session, all),
+            machines: all.iter().map(|measured| measured.machine.clone()).unique().collect(),
+            configs: plan
+                .variants
+                .iter()
+                .map(|variant| (variant.name.clone(), config(&variant.recipe)))
+                .collect(),
+        }
+    }
+}
