@@ -79,5 +79,32 @@ fn layout(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, text_form, analyses, layout);
+/// Each stage on a program that uses much of the class library. It needs the .NET SDK.
+fn stages(criterion: &mut Criterion) {
+    let (program, mut group) =
+        (concat!(env!("CARGO_MANIFEST_DIR"), "/workloads/queries.cs"), criterion.benchmark_group("stage"));
+    group
+        .sample_size(10)
+        .sampling_mode(SamplingMode::Flat)
+        .measurement_time(Duration::from_millis(1))
+        .warm_up_time(Duration::from_millis(1));
+    let stages: [(&str, &[&str]); 10] = [
+        ("import", &["(read)"]),
+        ("clean-up", &["promote", "fold", "simplify-cfg", "dce"]),
+        ("inline", &["inline"]),
+        ("numbering", &["gvn", "forward"]),
+        ("objects", &["type-flow", "escape", "sroa", "flatten", "stack-alloc"]),
+        ("simplify", &["simplify"]),
+        ("lower", &["lower"]),
+        ("regalloc", &["regalloc"]),
+        ("emit", &["(emit)"]),
+        ("score", &["(score)"]),
+    ];
+    for (name, passes) in stages {
+        group
+            .bench_function(name, |bencher| bencher.iter_custom(|runs| stage_time(&[program], passes, runs)));
+    }
+}
+
+criterion_group!(benches, text_form, analyses, stages, layout);
 criterion_main!(benches);

@@ -116,7 +116,9 @@ def main() -> None:
         flags = [*MITIGATION, "--set", f"settle-padding.strategy={strategy}"]
         sums = totals(passlab, path, flags)
         output_of(passlab, "asm", path, "-o", built, *flags)
-        print(f"{strategy}: grows by {sums['hot_bytes'] / plain['hot_bytes'] - 1:.2%}; objdump finds {hits(built)} hits")
+        print(
+            f"{strategy}: grows by {sums['hot_bytes'] / plain['hot_bytes'] - 1:.2%}; objdump finds {hits(built)} hits"
+        )
         for key, value in sorted(sums.items()):
             if "." not in key or key.split(".")[0] in ("loop-align", "jcc-align", "settle-padding"):
                 print(f"  {key}: {value:.0f}")

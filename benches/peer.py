@@ -1,95 +1,76 @@
 #!/usr/bin/env python3
-"""Runs C# programs on passlab and on .NET, one after the other, and prints both sides with their ratio.
+"""Times programs on passlab and on .NET, interleaved, and prints the ratios with their intervals.
 
-Each program has a `Scenario.Run(int n)` that does an operation n times and returns a checksum.
+It is a study of three variants: passlab, and .NET with and without tiering. Each program is held against the faster of
+those two. .NET's `Main` is timed once it is warm; passlab's runs once in each process, so it pays for first touches.
 """
 
 import argparse
 import json
-import os
-import shutil
+import math
 import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-HERE = Path(__file__).resolve().parent
-FACTORIES = HERE.parent / "support/public/Factories.cs"
-RUNTIME = {"runtimeOptions": {"framework": {"name": "Microsoft.NETCore.App", "version": "10.0.0"}}}
-
-
-@dataclass
-class Result:
-    checksum: int
-    allocated: int
-    nanoseconds: float
-    peak_megabytes: float
+ROOT = Path(__file__).resolve().parent.parent
+OWN_SCALE = "300"
 
 
-def find_dotnet() -> Path:
-    if root := os.environ.get("DOTNET_ROOT"):
-        return Path(root)
-    if program := shutil.which("dotnet"):
-        return Path(program).resolve().parent
-    sys.exit("there is no .NET in DOTNET_ROOT or on PATH")
+def study_text(folder: Path | None, config: str, repeats: int) -> str:
+    paths = sorted(folder.resolve().glob("*.dll") if folder else ROOT.glob("workloads/*.cs"))
+    args = json.dumps([] if folder else [OWN_SCALE])
+    workloads = ", ".join(f"{{ path = {json.dumps(str(path), ensure_ascii=False)}, args = {args} }}" for path in paths)
+    own = json.dumps(str(Path(config).resolve()) if Path(config).is_file() else config, ensure_ascii=False)
+    return f"""
+        design = "variants"
+        variants = {{ passlab = {own}, tiered = "dotnet", untiered = "dotnet-untiered" }}
+        reference = "passlab"
+        metrics = ["time"]
+        repeats = {repeats}
+        workloads = [{workloads}]
+    """
 
 
-def compile_csharp(dotnet: Path, assembly: Path, arguments: list[str]) -> None:
-    compiler = max(dotnet.glob("sdk/10.*/Roslyn/bincore/csc.dll"))
-    references = max(dotnet.glob("packs/Microsoft.NETCore.App.Ref/10.*")).glob("ref/*/*.dll")
-    options = ["-nologo", "-noconfig", "-optimize", "-unsafe", "-warn:0", *(f"-r:{path}" for path in references)]
-    command = [str(dotnet / "dotnet"), str(compiler), *options, f"-out:{assembly.name}", *arguments]
-    subprocess.run(command, cwd=assembly.parent, check=True)
-
-
-def compile_with_driver(dotnet: Path, source: Path, folder: Path) -> Path:
-    assembly, factories = folder / "program.dll", folder / "Passlab.Factories.dll"
-    for original, name in [(source, "program"), (HERE / "Driver.cs", "driver"), (FACTORIES, "factories")]:
-        shutil.copy(original, folder / f"{name}.cs")
-    if not factories.exists():
-        compile_csharp(dotnet, factories, ["-target:library", "factories.cs"])
-    compile_csharp(dotnet, assembly, ["-main:Driver", f"-r:{factories.name}", "program.cs", "driver.cs"])
-    assembly.with_suffix(".runtimeconfig.json").write_text(json.dumps(RUNTIME))
-    return assembly
-
-
-def measure(command: list[str]) -> Result:
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout is not None
-        words = process.stdout.read().split()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"{command[0]} failed")
-    return Result(int(words[0]), int(words[1]), float(words[2]), usage.ru_maxrss / 1024)
+def against_the_better(summary: dict[str, Any]) -> list[tuple[float, float, float, str, str]]:
+    """For each program: passlab's time over .NET's, its interval, the program, and .NET's mode. The worst is first."""
+    rows = [row for row in summary["comparisons"] if row["variant"] in ("tiered", "untiered")]
+    ratios = []
+    for workload in summary["workloads"]:
+        if own := [row for row in rows if row["workload"] == workload]:
+            best = min(own, key=lambda row: row["value"])
+            ratios.append((1 / best["value"], 1 / best["high"], 1 / best["low"], workload, best["variant"]))
+    return sorted(ratios, reverse=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("programs", nargs="+", type=Path)
-    parser.add_argument("--passlab", default=str(HERE.parent / "target/release/passlab"))
+    parser.add_argument("folder", nargs="?", type=Path, help="of assemblies; without it, the bundled workloads run")
+    parser.add_argument("--passlab", default=str(ROOT / "target/release/passlab"))
     parser.add_argument("--config", default="default")
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--output", help="keep the study here, so that it can be resumed")
     arguments = parser.parse_args()
-    os.environ["DOTNET_SYSTEM_GLOBALIZATION_INVARIANT"] = "1"
-    dotnet, ratios, totals = find_dotnet(), [], [0, 0]
-    print("| program | bytes/op | .NET | ns/op | .NET | time ratio | peak MB | .NET |")
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
-    folder = tempfile.TemporaryDirectory()
-    for source in arguments.programs:
-        assembly = str(compile_with_driver(dotnet, source, Path(folder.name)))
-        own = measure([arguments.passlab, "run", "--quiet", "--config", arguments.config, assembly])
-        peer = measure([str(dotnet / "dotnet"), assembly])
-        if own.checksum != peer.checksum:
-            sys.exit(f"{source}: the checksum is {own.checksum}, and {peer.checksum} on .NET")
-        ratios.append(own.nanoseconds / peer.nanoseconds)
-        totals = [totals[0] + own.allocated, totals[1] + peer.allocated]
-        print(
-            f"| {source.stem} | {own.allocated} | {peer.allocated} | {own.nanoseconds:.1f} | {peer.nanoseconds:.1f} "
-            f"| {ratios[-1]:.2f} | {own.peak_megabytes:.0f} | {peer.peak_megabytes:.0f} |",
-            flush=True,
-        )
-    print(f"| sum; geometric mean | {totals[0]} | {totals[1]} | | | {statistics.geometric_mean(ratios):.2f} | | |")
+    with tempfile.TemporaryDirectory() as scratch:
+        study = Path(scratch, "peer.toml")
+        study.write_text(study_text(arguments.folder, arguments.config, arguments.repeats), encoding="utf-8")
+        command = [arguments.passlab, "study", str(study), "-o", arguments.output or f"{scratch}/out", "--format=json"]
+        done = subprocess.run(command, stdout=subprocess.PIPE)
+    if not done.stdout:
+        sys.exit(done.returncode)
+    summary = json.loads(done.stdout)
+    for flag in summary["flagged"]:
+        print(f"left out: {flag['variant']} on {flag['workload']}: {flag['reason']}")
+    ratios = against_the_better(summary)
+    for ratio, low, high, workload, mode in ratios:
+        print(f"{ratio:6.2f} [{low:.2f}, {high:.2f}]  {workload} ({mode})")
+    if ratios:
+        mean = statistics.geometric_mean(row[0] for row in ratios)
+        margin = math.exp(math.hypot(*(math.log(row[2] / row[0]) for row in ratios)) / len(ratios))
+        print(f"{mean:6.2f} [{mean / margin:.2f}, {mean * margin:.2f}]  geometric mean of {len(ratios)}")
+    sys.exit(done.returncode)
 
 
 if __name__ == "__main__":

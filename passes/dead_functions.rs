@@ -11,7 +11,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::ir::{Callee, Check, Clause, Constant, FuncId, Function, Module, Op, Selector, Table, TypeId};
+use crate::ir::{Callee, Check, Constant, FuncId, Function, Module, Op, Selector, Table, TypeId};
 use crate::pipeline::{ModuleContext, ModulePass, Pass};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ impl ModulePass for DeadFunctions {
         if module.roots().next().is_none() {
             return false;
         }
-        let (is_live, bindings) = Reach::of(module);
+        let (is_live, bindings) = Reach::of(module, cx);
         let dead: Vec<FuncId> = module.functions().map(Function::id).filter(|&id| !is_live[id]).collect();
         for &id in &dead {
             module.remove(id);
@@ -54,6 +54,31 @@ impl ModulePass for DeadFunctions {
 /// A selector, and whether it is applied to a type object's type rather than to an object's own.
 type Selection = (Selector, bool);
 
+enum Mention {
+    Function(FuncId),
+    Selection(Selection),
+    TypeObject(TypeId),
+    Instance(TypeId),
+}
+
+fn mentions(func: &Function) -> Vec<Mention> {
+    let by_operations = func.all_insts().filter_map(|(_, inst)| match func[inst].op {
+        Op::Call(Callee::Direct(callee)) | Op::Init(_, callee) => Some(Mention::Function(callee)),
+        Op::Call(Callee::Virtual(selector)) | Op::Method(selector) => {
+            Some(Mention::Selection((selector, false)))
+        }
+        Op::Call(Callee::Meta(selector)) => Some(Mention::Selection((selector, true))),
+        Op::Check(Check::Cast(ty)) => Some(Mention::TypeObject(ty)),
+        op => op.allocated_type().map(Mention::Instance),
+    });
+    let by_constants = func.all_uses().filter_map(|value| match func.as_constant(value)? {
+        Constant::Function(callee) => Some(Mention::Function(callee)),
+        Constant::Type(ty) => Some(Mention::TypeObject(ty)),
+        _ => None,
+    });
+    by_operations.chain(by_constants).chain(func.filters().map(Mention::Function)).collect()
+}
+
 struct Reach<'a> {
     module: &'a Module,
     work: Vec<FuncId>,
@@ -66,7 +91,10 @@ struct Reach<'a> {
 }
 
 impl<'a> Reach<'a> {
-    fn of(module: &'a Module) -> (Table<FuncId, bool>, FxHashSet<(TypeId, Selector)>) {
+    fn of(
+        module: &'a Module,
+        cx: &mut ModuleContext,
+    ) -> (Table<FuncId, bool>, FxHashSet<(TypeId, Selector)>) {
         let decls = module.decls();
         let work = module.roots().chain(decls.fault_handlers.values().copied()).collect();
         let (types, selections, waiting, bindings) = Default::default();
@@ -81,36 +109,23 @@ impl<'a> Reach<'a> {
             decls.types.iter().for_each(|(ty, _)| reach.instantiate(ty));
             decls.selectors.keys().for_each(|selector| reach.select((selector, false)));
         }
+        let all = module.functions().map(|func| (func.id(), func)).collect();
+        let mut mentions = FxHashMap::from_iter(cx.map(decls, all, |func, _| (func.id(), mentions(func))));
         let mut is_live = Table::filled(decls.functions.len(), false);
         while let Some(id) = reach.work.pop() {
             if !std::mem::replace(&mut is_live[id], true) {
-                module.function(id).into_iter().for_each(|func| reach.scan(func));
+                mentions.remove(&id).into_iter().flatten().for_each(|mention| reach.follow(mention));
             }
         }
         (is_live, reach.bindings)
     }
 
-    fn scan(&mut self, func: &Function) {
-        for (_, inst) in func.all_insts() {
-            match func[inst].op {
-                Op::Call(Callee::Direct(callee)) | Op::Init(_, callee) => self.work.push(callee),
-                Op::Call(Callee::Virtual(selector)) | Op::Method(selector) => self.select((selector, false)),
-                Op::Call(Callee::Meta(selector)) => self.select((selector, true)),
-                Op::Check(Check::Cast(ty)) => self.add_type(ty, true),
-                op => op.allocated_type().into_iter().for_each(|ty| self.instantiate(ty)),
-            }
-        }
-        for constant in func.all_uses().filter_map(|value| func.as_constant(value)) {
-            match constant {
-                Constant::Function(callee) => self.work.push(callee),
-                Constant::Type(ty) => self.add_type(ty, true),
-                _ => {}
-            }
-        }
-        for clause in func.all_clauses() {
-            if let Clause::Filter(filter, _) = clause {
-                self.work.push(filter);
-            }
+    fn follow(&mut self, mention: Mention) {
+        match mention {
+            Mention::Function(callee) => self.work.push(callee),
+            Mention::Selection(selection) => self.select(selection),
+            Mention::TypeObject(ty) => self.add_type(ty, true),
+            Mention::Instance(ty) => self.instantiate(ty),
         }
     }
 

@@ -30,21 +30,25 @@ impl Pass for Devirtualize {
 impl ModulePass for Devirtualize {
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> bool {
         let world = module.decls().entry.map(|_| World::of(module));
-        cx.each_function(module, |func, cx| {
-            let (cfg, mut calls, mut tests) = (Cfg::of(func), 0, 0);
-            func.rewrite(cx.decls, cfg.reverse_postorder(), |builder, inst| {
-                if let Some(target) = target_of(builder, inst, world.as_ref()) {
-                    calls += 1;
-                    return call_directly(builder, inst, target);
-                }
-                let settled = world.as_ref().and_then(|world| world.settle_test(builder, inst));
-                tests += usize::from(settled.is_some());
-                settled.unwrap_or(Rewrite::Keep)
-            });
-            cx.count("calls", calls);
-            cx.count("type_tests", tests);
-            calls + tests > 0
-        })
+        cx.each_unsettled(
+            module,
+            |_| world.is_none().then_some(0),
+            |func, cx| {
+                let (cfg, mut calls, mut tests) = (Cfg::of(func), 0, 0);
+                func.rewrite(cx.decls, cfg.reverse_postorder(), |builder, inst| {
+                    if let Some(target) = target_of(builder, inst, world.as_ref()) {
+                        calls += 1;
+                        return call_directly(builder, inst, target);
+                    }
+                    let settled = world.as_ref().and_then(|world| world.settle_test(builder, inst));
+                    tests += usize::from(settled.is_some());
+                    settled.unwrap_or(Rewrite::Keep)
+                });
+                cx.count("calls", calls);
+                cx.count("type_tests", tests);
+                calls + tests > 0
+            },
+        )
     }
 }
 

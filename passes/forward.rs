@@ -33,11 +33,15 @@ impl Pass for Forward {
 impl ModulePass for Forward {
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> bool {
         let effects = Effects::of(module);
-        cx.each_function(module, |func, cx| {
-            let loads = forward(func, cx.decls, &effects);
-            cx.count("loads", loads);
-            loads > 0
-        })
+        cx.each_unsettled(
+            module,
+            |func| Some(effects.hash_of_callees(func)),
+            |func, cx| {
+                let loads = forward(func, cx.decls, &effects);
+                cx.count("loads", loads);
+                loads > 0
+            },
+        )
     }
 }
 

@@ -84,7 +84,7 @@ fn hoist(func: &mut Function, decls: &Declarations, effects: &Effects) -> usize 
                 let op = func[inst].op;
                 if func[inst].args.iter().all(is_invariant)
                     && Some(inst) != guarded
-                    && can_move(func, decls, inst, &writes[id], runs_first)
+                    && can_move(func, decls, (block, inst), &writes[id], runs_first)
                 {
                     homes[inst] = preheader;
                     hoisted += 1;
@@ -98,7 +98,14 @@ fn hoist(func: &mut Function, decls: &Declarations, effects: &Effects) -> usize 
     hoisted
 }
 
-fn can_move(func: &Function, decls: &Declarations, inst: Inst, writes: &Writes, runs_first: bool) -> bool {
+/// `block` holds the instructions before `inst` that stay.
+fn can_move(
+    func: &Function,
+    decls: &Declarations,
+    (block, inst): (Block, Inst),
+    writes: &Writes,
+    runs_first: bool,
+) -> bool {
     match func[inst].op {
         // A comparison costs nothing beside its branch, and a register if it is moved away.
         Op::Compare(..) => false,
@@ -109,7 +116,11 @@ fn can_move(func: &Function, decls: &Declarations, inst: Inst, writes: &Writes, 
             (runs_first || is_always_there)
                 && !writes.may_change(Location::of(func, decls, address).region, scalar)
         }
-        Op::Check(_) | Op::Checked(..) | Op::Init(..) => runs_first,
+        Op::Check(_) | Op::Checked(..) => runs_first,
+        // The initializer may write what a load before it reads.
+        Op::Init(..) => {
+            runs_first && func.insts(block).iter().all(|&stays| !matches!(func[stays].op, Op::Load(_)))
+        }
         op => op.is_speculatable() || op.is_pure() && runs_first,
     }
 }

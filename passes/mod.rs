@@ -2,8 +2,10 @@
 
 mod block_order;
 mod bounds;
+mod clone_loops;
 mod dce;
 mod dead_functions;
+mod dead_inits;
 mod devirtualize;
 mod divide;
 mod escape;
@@ -11,7 +13,9 @@ mod factory;
 mod flatten;
 mod fold;
 mod forward;
+mod guard_calls;
 mod gvn;
+mod if_convert;
 mod inline;
 mod invert_loops;
 mod jcc_align;
@@ -19,18 +23,22 @@ mod licm;
 mod loop_align;
 mod lower;
 mod no_return;
+mod peel_loops;
 mod profile;
 mod promote;
 mod regalloc;
 mod settle_padding;
 mod simplify;
 mod simplify_cfg;
+mod small_loops;
 mod split_merges;
 mod sroa;
 mod stack_alloc;
+mod tail_recursion;
 mod thread_jumps;
 mod tighten;
 mod type_flow;
+mod unroll_recursion;
 
 use crate::pipeline::Registry;
 
@@ -46,6 +54,10 @@ pub fn built_in_passes() -> Registry {
         .module::<devirtualize::Devirtualize>()
         .module::<dead_functions::DeadFunctions>()
         .module::<inline::Inline>()
+        .function::<tail_recursion::TailRecursion>()
+        .module::<unroll_recursion::UnrollRecursion>()
+        .module::<guard_calls::GuardCalls>()
+        .module::<dead_inits::DeadInits>()
         .function::<thread_jumps::ThreadJumps>()
         .function::<split_merges::SplitMerges>()
         .module::<type_flow::TypeFlow>()
@@ -59,6 +71,9 @@ pub fn built_in_passes() -> Registry {
         .function::<bounds::Bounds>()
         .function::<invert_loops::InvertLoops>()
         .module::<licm::Licm>()
+        .module::<peel_loops::PeelLoops>()
+        .function::<clone_loops::CloneLoops>()
+        .function::<if_convert::IfConvert>()
         .function::<divide::Divide>()
         .module::<profile::Profile>()
         .function::<block_order::BlockOrder>()

@@ -38,22 +38,25 @@ enum Finding {
 
 impl ModulePass for TypeFlow {
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> bool {
-        let before = module.clone();
-        let points_to = PointsTo::of(&before);
-        cx.each_function(module, |func, cx| {
-            if !points_to.is_reached(func.id()) {
-                return false;
-            }
+        let points_to = PointsTo::of(module);
+        let reached =
+            module.functions().filter(|func| points_to.is_reached(func.id())).map(|func| (func.id(), func));
+        let all = cx.map(module.decls(), reached.collect(), |func, cx| {
             let (cfg, mut findings) = (Cfg::of(func), func.inst_table(None));
             let flow = Flow { func, decls: cx.decls, points_to: &points_to };
             for &inst in cfg.reverse_postorder().iter().flat_map(|&block| func.insts(block)) {
                 findings[inst] = flow.examine(inst);
             }
             let found = findings.values().iter().flatten();
-            let calls = found.clone().filter(|finding| matches!(finding, Finding::Calls(_))).count();
+            let (count, calls) =
+                (found.clone().count(), found.filter(|finding| matches!(finding, Finding::Calls(_))).count());
             cx.count("calls", calls);
-            cx.count("values", found.clone().count() - calls);
-            func.rewrite(cx.decls, cfg.reverse_postorder(), |builder, inst| match findings[inst] {
+            cx.count("values", count - calls);
+            (count > 0).then_some((func.id(), findings))
+        });
+        for (id, findings) in all.iter().flatten() {
+            let (func, decls) = module.function_mut(*id).expect("it has been examined");
+            func.rewrite(decls, Cfg::of(func).reverse_postorder(), |builder, inst| match findings[inst] {
                 None => Rewrite::Keep,
                 Some(Finding::Passes) => Rewrite::REMOVE,
                 Some(Finding::Gives(constant)) => Rewrite::with(builder.func.constant(constant)),
@@ -65,8 +68,8 @@ impl ModulePass for TypeFlow {
                     Rewrite::Keep
                 }
             });
-            found.count() > 0
-        })
+        }
+        all.iter().any(Option::is_some)
     }
 }
 

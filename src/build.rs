@@ -1,7 +1,7 @@
 //! An input taken through a whole pipeline.
 
-use crate::emit::{Emitted, emit};
-use crate::error::{Error, Result};
+use crate::emit::{Emitted, emit, verify_branches};
+use crate::error::{Culprit, Error, Offence, Result};
 use crate::input::Input;
 use crate::ir::Module;
 use crate::machine::{Descriptors, Target};
@@ -51,7 +51,7 @@ impl Build {
         match input {
             Input::Ir(mut module) => {
                 let compiled = driver.generate(&mut module)?;
-                Ok((Self::emit(module, &compiled, driver), compiled))
+                Ok((Self::emit(module, &compiled, driver)?, compiled))
             }
             Input::Machine(mut listing) => {
                 if !listing.is_laid_out {
@@ -59,26 +59,28 @@ impl Build {
                 }
                 let compiled =
                     Compiled { functions: listing.functions, descriptors: Descriptors::of(&listing.module) };
-                let build = Self::emit(listing.module, &compiled, driver);
+                let build = Self::emit(listing.module, &compiled, driver)?;
                 Ok((Self { is_listing: true, is_as_found: listing.is_laid_out, ..build }, compiled))
             }
         }
     }
 
-    fn emit(module: Module, compiled: &Compiled, driver: &mut Driver) -> Self {
+    fn emit(module: Module, compiled: &Compiled, driver: &mut Driver) -> Result<Self> {
         let start = std::time::Instant::now();
         let emitted = emit(&module, &compiled.functions, &compiled.descriptors, 0);
         driver.timings.push(Timing { pass: "(emit)", time: start.elapsed(), changed: true });
-        let (log, timings) = (std::mem::take(&mut driver.log), std::mem::take(&mut driver.timings));
-        Self {
-            module,
-            emitted,
-            log,
-            timings,
-            target: driver.pipeline.target.clone(),
-            is_listing: false,
-            is_as_found: false,
+        if let Some(Err((method, reason))) = driver.verifies.then(|| verify_branches(&emitted)) {
+            return Err(Error::of_pass(
+                Culprit { pass: "(emit)", offence: Offence::BrokenCode, method: Some(method) },
+                &reason,
+            ));
         }
+        let (log, timings, target) = (
+            std::mem::take(&mut driver.log),
+            std::mem::take(&mut driver.timings),
+            driver.pipeline.target.clone(),
+        );
+        Ok(Self { module, emitted, log, timings, target, is_listing: false, is_as_found: false })
     }
 
     pub fn run(&self, settings: &Settings) -> Result<Outcome> {
@@ -86,6 +88,14 @@ impl Build {
             return Err(Error::new(format!(
                 "cannot run code that calls the external `{}`",
                 self.emitted.image.externals[0]
+            )));
+        }
+        if let Some(missing) =
+            self.target.cpu.extensions.iter().find(|extension| !extension.is_on_this_machine())
+        {
+            return Err(Error::new(format!(
+                "code for `{}` needs {missing}, which this CPU lacks; use `--cpu native`",
+                self.target.cpu.name
             )));
         }
         run_in_child(&self.emitted.image, settings)

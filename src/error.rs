@@ -7,95 +7,69 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-/// The largest text file that is read.
-const MAX_TEXT_BYTES: u64 = 256 << 20;
-
-/// The text of a file, with its name.
-#[derive(Clone, Debug)]
-pub(crate) struct Source {
-    pub name: Arc<str>,
-    pub text: Arc<str>,
-}
-
-impl Source {
-    pub fn new(name: &str, text: &str) -> Self {
-        Self { name: name.into(), text: text.into() }
-    }
-
-    /// Reads a file as UTF-8, or as its byte-order mark says.
-    pub fn read(path: &Path) -> Result<Self> {
-        if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_TEXT_BYTES) {
-            return Err(Error::new(format!("{} is larger than the limit of 256 MB", path.display())));
-        }
-        let bytes = std::fs::read(path).map_err(|error| Error::io("read", path, error))?;
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        let source = Self::new(&path.display().to_string(), &text);
-        match text.find(char::REPLACEMENT_CHARACTER).filter(|_| malformed) {
-            Some(at) => Err(source.error(at..at, "this is not UTF-8 text; save the file as UTF-8")),
-            None => Ok(source),
-        }
-    }
-
-    pub fn error(&self, span: Range<usize>, message: impl Into<String>) -> Error {
-        Error { message: message.into(), place: Some((self.clone(), span)) }
-    }
-
-    /// The text of one of `built_in`, which are names with their texts, or else of a file relative to `folder`.
-    pub fn built_in_or_file(
-        kind: &str,
-        name: &str,
-        folder: &Path,
-        built_in: &[(&str, &str)],
-    ) -> Result<Self> {
-        let (path, names) = (folder.join(name), built_in.iter().map(|&(name, _)| name));
-        match built_in.iter().find(|(known, _)| *known == name) {
-            Some((_, text)) => Ok(Self::new(&format!("built-in {name}.toml"), text)),
-            None if path.exists() => Self::read(&path),
-            None => Err(Error::new(format!(
-                "`{}` is neither a file nor a built-in {kind} ({}){}",
-                path.display(),
-                names.clone().collect::<Vec<_>>().join(", "),
-                crate::suggest::did_you_mean(name, names)
-            ))),
-        }
-    }
-
-    /// What names the same thing as `name` does, from the working folder.
-    pub fn origin(name: &str, folder: &Path, built_in: &[(&str, &str)]) -> String {
-        if built_in.iter().any(|(known, _)| *known == name) {
-            name.to_owned()
-        } else {
-            folder.join(name).display().to_string()
-        }
-    }
-
-    pub fn toml<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.text).map_err(|error| self.toml_error(error))
-    }
-
-    /// The error of a TOML reader that was given this text.
-    pub fn toml_error(&self, error: toml::de::Error) -> Error {
-        self.error(error.span().unwrap_or(0..0), error.message())
-    }
-}
-
 /// Something that passlab was given and cannot use.
 #[derive(Clone, Debug)]
-pub struct Error {
+pub(crate) struct Error {
     message: String,
-    place: Option<(Source, Range<usize>)>,
+    place: Option<Box<Place>>,
+    /// If the input is sound, and a pass has failed on it.
+    pub(crate) culprit: Option<Box<Culprit>>,
+}
+
+#[derive(Clone, Debug)]
+struct Place {
+    file: Arc<str>,
+    text: Arc<str>,
+    span: Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Offence {
+    Panic,
+    BrokenCode,
+    WrongResult,
+}
+
+#[derive(Clone, Debug, serde::Serialize)]
+pub(crate) struct Culprit {
+    pub pass: &'static str,
+    pub offence: Offence,
+    pub method: Option<String>,
 }
 
 /// The result of anything that reads users' input.
-pub type Result<T, E = Error> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), place: None }
+        Self { message: message.into(), place: None, culprit: None }
+    }
+
+    pub(crate) fn at(self, file: Arc<str>, text: Arc<str>, span: Range<usize>) -> Self {
+        Self { place: Some(Box::new(Place { file, text, span })), ..self }
+    }
+
+    pub(crate) fn of_pass(culprit: Culprit, details: &str) -> Self {
+        let deed = match culprit.offence {
+            Offence::Panic => "panicked",
+            Offence::BrokenCode => "broke the code",
+            Offence::WrongResult => "changed the program's behaviour",
+        };
+        let place = culprit.method.as_ref().map(|method| format!(" in `{method}`")).unwrap_or_default();
+        Self {
+            message: format!("the pass `{}` {deed}{place}: {details}", culprit.pass),
+            place: None,
+            culprit: Some(culprit.into()),
+        }
     }
 
     pub(crate) fn io(verb: &str, path: &Path, error: std::io::Error) -> Self {
         Self::new(format!("cannot {verb} {}: {error}", path.display()))
+    }
+
+    pub(crate) fn add_line(&mut self, line: &str) {
+        self.message.extend(["\n", line]);
     }
 
     pub(crate) fn has_place(&self) -> bool {
@@ -108,8 +82,8 @@ impl Error {
 
     pub(crate) fn render(&self, renderer: &Renderer) -> String {
         let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
-        if let Some((source, span)) = &self.place {
-            let snippet = Snippet::source(&*source.text).path(&*source.name);
+        if let Some(Place { file, text, span }) = self.place.as_deref() {
+            let snippet = Snippet::source(&**text).path(&**file);
             group = group.element(snippet.annotation(AnnotationKind::Primary.span(span.clone())));
         }
         renderer.render(&[group])
@@ -127,22 +101,5 @@ impl std::error::Error for Error {}
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         Self::new(error.to_string())
-    }
-}
-
-/// The `format` field of a stored file, which refuses a version after `NEWEST`.
-#[derive(Clone, Copy, Default, serde::Deserialize)]
-#[serde(try_from = "u32")]
-pub(crate) struct Format<const NEWEST: u32>;
-
-impl<const NEWEST: u32> TryFrom<u32> for Format<NEWEST> {
-    type Error = String;
-
-    fn try_from(version: u32) -> Result<Self, String> {
-        if version <= NEWEST {
-            Ok(Self)
-        } else {
-            Err(format!("this is format {version}, and this passlab reads up to format {NEWEST}"))
-        }
     }
 }

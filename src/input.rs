@@ -1,32 +1,14 @@
 //! Turns an input file of any kind into a module.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::dotnet;
-use crate::error::{Error, Result, Source};
+pub(crate) use crate::dotnet::{Options, World};
+use crate::error::{Error, Result};
 use crate::ir::{self, Module};
 use crate::listings::Listing;
 use crate::machine::Model;
-
-/// Whether all the code that can run is known.
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub(crate) enum World {
-    Closed,
-    Open,
-}
-
-/// How input is read.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Options {
-    /// Tables of substitutes, which come before the built-in one.
-    pub substitutes: Vec<PathBuf>,
-    /// Without one, an input with an entry point is closed.
-    pub world: Option<World>,
-    /// More folders in which assemblies are looked for.
-    pub references: Vec<PathBuf>,
-    /// If there are any: the assemblies whose methods may be inlined, and whose types may be changed.
-    pub rewrite_only: Vec<String>,
-}
+use crate::source::{Source, extension};
 
 #[derive(Clone)]
 pub(crate) enum Input {
@@ -56,6 +38,7 @@ pub(crate) fn load(path: &Path, options: &Options) -> Result<Module> {
     options.references.iter().try_for_each(|folder| {
         folder.read_dir().map(drop).map_err(|error| Error::io("list", folder, error))
     })?;
+    let path = &dotnet::locate(path)?;
     let mut module = match extension(path).as_str() {
         "ir" => parse(&Source::read(path)?),
         "cs" => dotnet::import_source(path, options),
@@ -64,7 +47,7 @@ pub(crate) fn load(path: &Path, options: &Options) -> Result<Module> {
             "{} is machine code, which only `asm`, `score` and `diff` read",
             path.display()
         ))),
-        _ => Err(Error::new(format!("{} is not an `.ir`, `.cs` or `.dll` file", path.display()))),
+        _ => Err(Error::new(format!("{} is not an `.ir`, `.cs`, `.dll` or `.csproj` file", path.display()))),
     }?;
     match (options.world, module.decls().entry) {
         (Some(World::Closed), None) => {
@@ -81,11 +64,6 @@ pub(crate) fn load(path: &Path, options: &Options) -> Result<Module> {
         _ => {}
     }
     Ok(module)
-}
-
-/// In lower case, and empty if there is none.
-pub(crate) fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 pub(crate) fn parse(source: &Source) -> Result<Module> {

@@ -5,26 +5,32 @@
 //! [`built_in_passes`] and hands them to [`main`].
 
 #![deny(unsafe_code)]
+#![warn(missing_docs)]
 #![warn(clippy::undocumented_unsafe_blocks)]
 
 pub mod analysis;
 mod build;
 mod cases;
+mod check;
 mod cli;
 mod dotnet;
 mod emit;
 mod error;
+mod fuzz;
 mod input;
 mod interp;
 pub mod ir;
 mod listings;
 pub mod machine;
+mod panics;
 #[path = "../passes/mod.rs"]
 mod passes;
 pub mod pipeline;
+mod reduce;
 mod report;
 mod runtime;
 mod score;
+mod source;
 mod study;
 mod suggest;
 

@@ -14,6 +14,7 @@ fn case(path: &Path) -> datatest_stable::Result<()> {
 }
 
 datatest_stable::harness! {
-    { test = case, root = "testdata", pattern = r"\.(ir|cs|x64)$" },
-    { test = case, root = "examples", pattern = r"\.(ir|cs|x64)$" },
+    { test = case, root = "testdata", pattern = r"^(?!frozen/.*(results|profiled)).*\.(ir|cs|x64)$" },
+    { test = case, root = "workloads", pattern = r"\.cs$" },
+    { test = case, root = "examples", pattern = r"^[^/]*\.ir$" },
 }

@@ -1,5 +1,8 @@
 // A switch in a loop: a stack machine that follows the Collatz sequence.
 // args: 1
+// output: 17629
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

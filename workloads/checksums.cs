@@ -1,5 +1,8 @@
 // Bit operations on spans: CRC-32, Adler-32 and a mixing hash.
 // args: 1
+// output: 4422125105993894940
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

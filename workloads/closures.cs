@@ -1,5 +1,8 @@
 // Delegates that capture variables, and boxed values.
 // args: 1
+// output: 203605000
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 
@@ -16,7 +19,7 @@ static class Work
     public static long Run(int scale)
     {
         var (numbers, total) = (new[] { 3, 1, 4, 1, 5, 9 }, 0L);
-        for (int round = 0; round < 10_000 * scale; round++)
+        for (int round = 0; round < 20_000 * scale; round++)
         {
             int factor = round & 15;
             total += Fold(numbers, round, (sum, number) => sum + number * factor) + Weigh(factor) + Weigh(factor > 3);

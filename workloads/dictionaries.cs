@@ -1,5 +1,9 @@
 // Dictionaries and sets with integer keys.
 // args: 1
+// output: 11845548
+
+using System;
+using System.Collections.Generic;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

@@ -1,5 +1,8 @@
 // Dynamic programming over strings: the Levenshtein distance.
 // args: 1
+// output: 238
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

@@ -1,5 +1,8 @@
 // Virtual calls down a tree: evaluating a formula.
 // args: 1
+// output: 77748
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

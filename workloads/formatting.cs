@@ -1,5 +1,8 @@
 // Strings: building, formatting, searching and parsing.
 // args: 1
+// output: 600946
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

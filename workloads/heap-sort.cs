@@ -1,5 +1,8 @@
 // Branches that are hard to predict: a heap sort of integers.
 // args: 1
+// output: 484390
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

@@ -1,5 +1,8 @@
 // A stencil over rectangular arrays: heat spreading through a plate.
 // args: 1
+// output: 7075554
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

@@ -1,5 +1,9 @@
 // Iterator methods that feed each other.
 // args: 1
+// output: 60782250
+
+using System;
+using System.Collections.Generic;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

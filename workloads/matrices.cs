@@ -1,5 +1,8 @@
 // Floating point in nested loops: products of jagged matrices.
 // args: 1
+// output: -71830
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

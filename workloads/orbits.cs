@@ -1,5 +1,8 @@
 // Structs with operators: bodies that attract each other.
 // args: 1
+// output: 20803
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

@@ -1,5 +1,8 @@
 // An array of small objects that are replaced again and again.
 // args: 1
+// output: 99979956
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

@@ -1,5 +1,9 @@
 // Lists and a priority queue: shortest paths in a graph.
 // args: 1
+// output: 110880
+
+using System;
+using System.Collections.Generic;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

@@ -1,5 +1,8 @@
 // Backtracking over arrays: the eight queens.
 // args: 1
+// output: 40
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

@@ -1,5 +1,9 @@
 // LINQ: filtering, grouping and ordering.
 // args: 1
+// output: 2051066
+
+using System;
+using System.Linq;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

@@ -1,5 +1,8 @@
 // Recursion: binomial coefficients and partitions, without a table.
 // args: 1
+// output: 20828
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

@@ -1,5 +1,8 @@
 // Arrays that callees fill and nobody keeps: the digits of numbers.
 // args: 1
+// output: 764160
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

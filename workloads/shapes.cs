@@ -1,5 +1,8 @@
 // Interface calls and casts on a mix of classes.
 // args: 1
+// output: 189520575
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

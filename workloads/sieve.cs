@@ -1,5 +1,8 @@
 // Loops over an array: the sieve of Eratosthenes.
 // args: 1
+// output: 171848738
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

@@ -1,5 +1,9 @@
 // Sorting with a comparer and with a comparison.
 // args: 1
+// output: 128268
+
+using System;
+using System.Collections.Generic;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

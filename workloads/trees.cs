@@ -1,5 +1,8 @@
 // The collector: short-lived trees beside a search tree that stays.
 // args: 1
+// output: 15420
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

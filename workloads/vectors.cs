@@ -1,5 +1,8 @@
 // Small objects that die at once: arithmetic on a class of vectors.
 // args: 1
+// output: 17438
+
+using System;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 
@@ -16,7 +19,7 @@ static class Work
     public static long Run(int scale)
     {
         var (at, speed) = (new Vector(0, 50), new Vector(3, 0));
-        for (int step = 0; step < 20_000 * scale; step++)
+        for (int step = 0; step < 40_000 * scale; step++)
         {
             speed = speed.Plus(new Vector(0, -9.8).Times(0.01));
             at = at.Plus(speed.Times(0.01));

@@ -1,5 +1,9 @@
 // Strings as keys: splitting a text and counting its words.
 // args: 1
+// output: 1498
+
+using System;
+using System.Collections.Generic;
 
 Console.WriteLine(Work.Run(args.Length > 0 ? int.Parse(args[0]) : 100));
 

@@ -5,8 +5,8 @@ use iced_x86::{ConditionCode, Register};
 
 use super::{Lowering, at_symbol, for_float, size_of};
 use crate::ir::{BinaryOp, CheckedOp, Op, Type, UnaryOp, Value};
-use crate::machine::Symbol;
 use crate::machine::vcode::{Action, Address, Arg, Base, VReg};
+use crate::machine::{Extension, Symbol};
 
 impl Lowering<'_> {
     pub(super) fn unary(&mut self, op: UnaryOp, ty: Type, to: VReg, a: Value) {
@@ -40,10 +40,10 @@ impl Lowering<'_> {
         let (a, b) = if op.is_commutative() { self.best_order(a, b) } else { (a, b) };
         let size = size_of(ty);
         match op {
-            BinaryOp::Add if ty.is_float() => self.two_address(for_float(ty, Addss, Addsd), to, a, b),
-            BinaryOp::Sub if ty.is_float() => self.two_address(for_float(ty, Subss, Subsd), to, a, b),
-            BinaryOp::Mul if ty.is_float() => self.two_address(for_float(ty, Mulss, Mulsd), to, a, b),
-            BinaryOp::Div if ty.is_float() => self.two_address(for_float(ty, Divss, Divsd), to, a, b),
+            BinaryOp::Add if ty.is_float() => self.on_floats([Addss, Addsd, Vaddss, Vaddsd], to, a, b),
+            BinaryOp::Sub if ty.is_float() => self.on_floats([Subss, Subsd, Vsubss, Vsubsd], to, a, b),
+            BinaryOp::Mul if ty.is_float() => self.on_floats([Mulss, Mulsd, Vmulss, Vmulsd], to, a, b),
+            BinaryOp::Div if ty.is_float() => self.on_floats([Divss, Divsd, Vdivss, Vdivsd], to, a, b),
             BinaryOp::Add => self.add(ty, to, a, b),
             BinaryOp::Sub => self.two_address(Sub, to, a, b),
             BinaryOp::Mul => match self.func.as_int(b) {
@@ -62,10 +62,10 @@ impl Lowering<'_> {
             },
             BinaryOp::Or => self.two_address(Or, to, a, b),
             BinaryOp::Xor => self.two_address(Xor, to, a, b),
-            BinaryOp::Shl => self.shift(Shl, ty, to, a, b),
-            BinaryOp::Shr => self.shift(Shr, ty, to, a, b),
-            BinaryOp::Sar => self.shift(Sar, ty, to, a, b),
-            BinaryOp::Rotl => self.shift(Rol, ty, to, a, b),
+            BinaryOp::Shl => self.shift(Shl, Some(Shlx), ty, to, a, b),
+            BinaryOp::Shr => self.shift(Shr, Some(Shrx), ty, to, a, b),
+            BinaryOp::Sar => self.shift(Sar, Some(Sarx), ty, to, a, b),
+            BinaryOp::Rotl => self.shift(Rol, None, ty, to, a, b),
             BinaryOp::MulHi | BinaryOp::UMulHi => {
                 let low = self.temporary(ty);
                 self.widening_multiply(if op == BinaryOp::MulHi { Imul } else { Mul }, low, to, a, b);
@@ -116,6 +116,16 @@ impl Lowering<'_> {
             (self.func.as_constant(value).is_some(), self.absorbable_load(value).is_some(), is_shared)
         };
         if rank(a) > rank(b) { (b, a) } else { (a, b) }
+    }
+
+    /// Takes the single and the double form of an instruction, and then those of AVX, which need no copy of `a`.
+    fn on_floats(&mut self, forms: [Mnemonic; 4], to: VReg, a: Value, b: Value) {
+        let ty = self.func.type_of(a);
+        if !self.extensions.contains(&Extension::Avx) {
+            return self.two_address(for_float(ty, forms[0], forms[1]), to, a, b);
+        }
+        let args = [Arg::Write(to, 8), self.read(a), self.operand(b)];
+        self.emit(for_float(ty, forms[2], forms[3]), &args);
     }
 
     fn two_address(&mut self, mnemonic: Mnemonic, to: VReg, a: Value, b: Value) {
@@ -173,7 +183,23 @@ impl Lowering<'_> {
         );
     }
 
-    fn shift(&mut self, mnemonic: Mnemonic, ty: Type, to: VReg, a: Value, count: Value) {
+    /// `with_bmi2` is the form that takes its count in any register.
+    fn shift(
+        &mut self,
+        mnemonic: Mnemonic,
+        with_bmi2: Option<Mnemonic>,
+        ty: Type,
+        to: VReg,
+        a: Value,
+        count: Value,
+    ) {
+        if let (Some(mnemonic), None) =
+            (with_bmi2.filter(|_| self.extensions.contains(&Extension::Bmi2)), self.func.as_int(count))
+        {
+            let args =
+                [Arg::Write(to, size_of(ty)), self.operand(a), Arg::Read(self.register(count), size_of(ty))];
+            return self.emit(mnemonic, &args);
+        }
         let (update, mask) = (Arg::Update(self.register(a), to, size_of(ty)), i64::from(ty.bits() - 1));
         match self.func.as_int(count) {
             Some(count) => self.emit(mnemonic, &[update, Arg::Immediate(count & mask)]),

@@ -119,6 +119,9 @@ impl Lowering<'_> {
         let outer = std::mem::take(&mut self.code);
         let edges = fill(self);
         let insts = std::mem::replace(&mut self.code, outer);
+        let own = self.out.loop_of[self.block_of(self.here.0).index()];
+        let stays = edges.successors.iter().any(|next| self.out.loop_of[next.index()] == own);
+        self.out.loop_of.push(own.filter(|_| stays));
         self.out.blocks.push(BlockData { insts, weight: weight.min(self.weights.get(self.here.0)), ..edges });
         vcode::Block::new(self.out.blocks.len() - 1)
     }

@@ -31,9 +31,9 @@ use regalloc2::RegClass;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Cfg, Loops, Weights, use_counts};
-use crate::ir::{Block, Constant, Conversion, Declarations, Function, Inst, Op, Table, Type, Value};
+use crate::ir::{Block, Constant, Conversion, Declarations, Function, Handle, Inst, Op, Table, Type, Value};
 use crate::machine::vcode::{self, Action, Address, Arg, Base, VReg};
-use crate::machine::{Descriptors, Symbol};
+use crate::machine::{Descriptors, Extension, Symbol};
 use crate::pipeline::{Context, Pass, SelectionPass};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -47,6 +47,7 @@ impl Pass for Lower {
 impl SelectionPass for Lower {
     fn run(&self, func: &Function, descriptors: &Descriptors, cx: &mut Context) -> vcode::Function {
         let mut lowering = Lowering::new(func, cx.decls, descriptors, cx.scoring_weights(func));
+        lowering.extensions = cx.extensions().to_vec();
         let cfg = lowering.cfg.clone();
         let mut satellites = func.block_table(Vec::new());
         for &block in cfg.reverse_postorder().iter().rev() {
@@ -70,6 +71,7 @@ struct Lowering<'a> {
     func: &'a Function,
     decls: &'a Declarations,
     descriptors: &'a Descriptors,
+    extensions: Vec<Extension>,
     cfg: Arc<Cfg>,
     loops: Arc<Loops>,
     weights: Arc<Weights>,
@@ -121,11 +123,16 @@ impl<'a> Lowering<'a> {
                 effects += u32::from(has_effect(func[inst].op));
             }
         }
-        let cfg = Cfg::of(func);
+        let (cfg, loops) = (Cfg::of(func), Loops::of(func));
         let out = vcode::Function {
             id: func.id(),
             blocks: vec![vcode::BlockData::default(); cfg.reverse_postorder().len()],
             order: Vec::new(),
+            loop_of: cfg
+                .reverse_postorder()
+                .iter()
+                .map(|&block| loops.innermost(block).map(Handle::index))
+                .collect(),
             register_count: 0,
             slots: Table::filled(func.slots().len(), None),
             outgoing: 0,
@@ -135,8 +142,9 @@ impl<'a> Lowering<'a> {
             func,
             decls,
             descriptors,
+            extensions: Vec::new(),
             cfg,
-            loops: Loops::of(func),
+            loops,
             weights,
             use_counts: use_counts(func),
             epochs,

@@ -215,6 +215,9 @@ impl Expander<'_> {
             Action::Clear => {
                 self.emit(if register_of(operands[0]).is_xmm() { Xorps } else { Xor }, &[operands[0]; 2])
             }
+            Action::Move if matches!(operands, [Operand::Register(to), Operand::Register(from)] if to == from) =>
+                {}
+            Action::Move => self.copy(operands[0], operands[1]),
             Action::Call => self.emit(Call, operands),
             Action::Enter => self.prolog(),
             Action::Return => self.epilog(),

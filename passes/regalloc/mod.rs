@@ -12,6 +12,7 @@
 mod expand;
 mod frame;
 mod problem;
+mod split;
 
 use regalloc2::RegallocOptions;
 use regalloc2::checker::Checker;
@@ -20,8 +21,20 @@ use serde::{Deserialize, Serialize};
 use crate::machine::{self, vcode};
 use crate::pipeline::{AllocationPass, Context, Pass};
 
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Regalloc {}
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct Regalloc {
+    /// Whether a loop without calls gets its own copies of floats, which no register keeps across a call.
+    split_at_loops: bool,
+    /// Whether a value that lives across a call is copied to and from the registers of the calling convention.
+    split_at_calls: bool,
+}
+
+impl Default for Regalloc {
+    fn default() -> Self {
+        Self { split_at_loops: true, split_at_calls: true }
+    }
+}
 
 impl Pass for Regalloc {
     const NAME: &'static str = "regalloc";
@@ -29,15 +42,22 @@ impl Pass for Regalloc {
 }
 
 impl AllocationPass for Regalloc {
-    fn run(&self, func: &vcode::Function, cx: &mut Context) -> Result<machine::Function, String> {
+    fn run(&self, mut func: vcode::Function, cx: &mut Context) -> Result<machine::Function, String> {
+        if self.split_at_calls {
+            split::at_calls(&mut func);
+        }
+        if self.split_at_loops {
+            split::at_loops(&mut func);
+        }
+        let func = &func;
         let (problem, registers) = (problem::Problem::new(func), problem::registers(func));
         let options = RegallocOptions { validate_ssa: cx.verifies(), ..RegallocOptions::default() };
         let solution = regalloc2::run(&problem, &registers, &options)
-            .map_err(|error| format!("regalloc2 failed: {error:?}"))?;
+            .unwrap_or_else(|error| panic!("regalloc2 refuses what `lower` made: {error:?}"));
         if cx.verifies() {
             let mut checker = Checker::new(&problem, &registers);
             checker.prepare(&solution);
-            checker.run().map_err(|errors| format!("the register allocation is wrong: {errors:?}"))?;
+            checker.run().expect("the register allocation is right");
         }
         cx.count("moves", solution.edits.len());
         cx.count("spill_slots", solution.num_spillslots);

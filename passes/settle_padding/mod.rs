@@ -17,7 +17,8 @@ use std::num::NonZeroU8;
 
 use serde::{Deserialize, Serialize};
 
-use crate::machine::{Function, Item};
+use crate::machine::erratum::{branch_units, is_hit};
+use crate::machine::{Function, Item, Purpose};
 use crate::pipeline::{Context, MachinePass, Pass};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -58,9 +59,28 @@ impl MachinePass for SettlePadding {
         if !func.hot.iter().flat_map(|block| &block.items).any(|item| matches!(item, Item::Pad(_))) {
             return false;
         }
+        let guarded =
+            cx.verifies().then(|| branches(func).map(|(is_guarded, _)| is_guarded).collect::<Vec<_>>());
         if self.strategy == Strategy::Retry || !cheapest::settle(func, self.max_prefixes, cx) {
             retry::settle(func, self.max_tries, cx);
         }
+        let is_wrong = |guarded: Vec<bool>| {
+            branches(func).zip(guarded).any(|((_, is_hit), is_guarded)| is_hit && is_guarded)
+        };
+        assert!(!guarded.is_some_and(is_wrong), "a branch that padding was reserved for is hit");
         true
     }
+}
+
+/// For each hot branch: whether padding for it comes just before it, and whether it is hit.
+fn branches(func: &Function) -> impl Iterator<Item = (bool, bool)> {
+    let offsets = func.offsets(&func.hot);
+    func.hot.iter().flat_map(move |block| {
+        let (items, start) = (&block.items, func.start + offsets[block.label].unwrap_or(0));
+        let size = |items: &[Item]| items.iter().map(Item::size).sum::<u32>();
+        branch_units(items).map(move |unit| {
+            let is_guarded = matches!(items[..unit.start].last(), Some(Item::Pad(pad)) if pad.purpose == Purpose::Branch && pad.reserved > 0);
+            (is_guarded, is_hit(start + size(&items[..unit.start]), size(&items[unit])))
+        })
+    })
 }

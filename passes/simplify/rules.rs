@@ -223,6 +223,27 @@ pub(super) fn counterexample(rule: &Rule) -> Option<String> {
 
 fn sample(random: &mut fastrand::Rng, ty: Type) -> u64 {
     let power = 1u64 << random.u32(0..ty.bits());
+    let specials = [
+        0.0,
+        f64::INFINITY,
+        f64::NAN,
+        f64::MAX,
+        f64::MIN_POSITIVE,
+        5e-324,
+        0.1,
+        0.5,
+        2f64.powi(31),
+        2f64.powi(63),
+    ];
+    let specials = [
+        specials,
+        [f32::MAX, f32::MIN_POSITIVE, 1e-45, 16777216.0, 1.5, 2.5, 1.0, 2.0, 1e20, 1e-20].map(f64::from),
+    ];
+    if ty.is_float() && random.bool() {
+        let special =
+            specials[random.usize(..2)][random.usize(..10)] * if random.bool() { 1.0 } else { -1.0 };
+        return if ty == Type::F32 { (special as f32).to_bits().into() } else { special.to_bits() };
+    }
     ty.wrap(match random.u32(0..6) {
         0 => random.u64(..),
         1 => power,
@@ -265,6 +286,14 @@ mod tests {
         assert!(
             counterexample(&rules[0]).unwrap().starts_with("the rule `halve` is wrong for `i32` when ?a = ")
         );
+    }
+
+    #[test]
+    fn floats_are_tried_with_their_special_values() {
+        for rule in ["(add ?a 0) => ?a", "(sub ?a ?a) => 0", "(mul (div ?a 2) 2) => ?a", "(eq ?a ?a) => 1"] {
+            let rules = parse(&format!("[floats]\nmine = '{rule}'")).unwrap();
+            assert!(rules.len() == 2 && rules.iter().all(|rule| counterexample(rule).is_some()), "{rule}");
+        }
     }
 
     #[test]

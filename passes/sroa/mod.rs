@@ -46,22 +46,26 @@ impl Pass for Sroa {
 impl ModulePass for Sroa {
     fn run(&self, module: &mut Module, cx: &mut ModuleContext) -> bool {
         cx.requires("escape")
-            && cx.each_function(module, |func, cx| {
-                let Some(plan) = Plan::of(func, cx.decls, self) else { return false };
-                for (site, ty, escapes) in plan.sites(func) {
-                    let name = &cx.decls.types[ty].name;
-                    cx.count(if escapes { "partial" } else { "objects" }, 1);
-                    match escapes {
-                        true => {
-                            cx.remark(site, "partial", || format!("`{name}` is made only where it escapes"))
-                        }
-                        false => {
-                            cx.remark(site, "replaced", || format!("`{name}` is replaced by its fields"))
+            && cx.each_unsettled(
+                module,
+                |_| Some(0),
+                |func, cx| {
+                    let Some(plan) = Plan::of(func, cx.decls, self) else { return false };
+                    for (site, ty, escapes) in plan.sites(func) {
+                        let name = &cx.decls.types[ty].name;
+                        cx.count(if escapes { "partial" } else { "objects" }, 1);
+                        match escapes {
+                            true => cx.remark(site, "partial", || {
+                                format!("`{name}` is made only where it escapes")
+                            }),
+                            false => {
+                                cx.remark(site, "replaced", || format!("`{name}` is replaced by its fields"))
+                            }
                         }
                     }
-                }
-                rewrite::apply(&plan, func, cx.decls);
-                true
-            })
+                    rewrite::apply(&plan, func, cx.decls);
+                    true
+                },
+            )
     }
 }

@@ -6,6 +6,7 @@
 
 use std::hash::BuildHasher;
 
+use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
 use super::{Cfg, LoopId, Loops};
@@ -18,10 +19,15 @@ use crate::ir::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Region {
+    /// One slot.
     Slot(Slot),
+    /// One global.
     Global(GlobalId),
+    /// One field, in every object.
     Field(FieldId),
+    /// The elements of every array of this storage.
     Elements(Storage),
+    /// The values in all boxes.
     Boxes,
 }
 
@@ -31,7 +37,9 @@ pub enum Region {
 pub struct Location {
     /// `None` if it could be anywhere.
     pub region: Option<Region>,
+    /// The pointer that constant steps lead from.
     pub base: Value,
+    /// In bytes.
     pub offset: i64,
 }
 
@@ -93,7 +101,7 @@ fn region_of(func: &Function, decls: &Declarations, mut address: Value) -> Optio
 }
 
 /// A set of regions that may be written. It errs on the side of holding more.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Writes {
     /// A bit for each region, by its hash.
     regions: [u64; 8],
@@ -141,47 +149,62 @@ impl Writes {
 
 /// What each function may have written, outside its own frame, by the time that it returns.
 #[derive(Debug)]
-pub struct Effects(Table<FuncId, Writes>);
+pub struct Effects {
+    writes: Table<FuncId, Writes>,
+    /// Those that each function may call and then return.
+    callees: Table<FuncId, Vec<FuncId>>,
+}
 
 impl Effects {
     /// Solves the whole module.
     pub fn of(module: &Module) -> Self {
-        let decls = module.decls();
-        let mut effects = Self(Table::filled(decls.functions.len(), Writes::default()));
-        let mut callers: Table<FuncId, Vec<FuncId>> = Table::filled(decls.functions.len(), Vec::new());
-        for func in module.functions() {
-            let (mut own, returning) = (Writes::default(), blocks_that_return(func));
-            for &block in func.blocks().iter().filter(|&&block| returning[block]) {
-                // What ran before an exception was caught here is not known.
-                if func.terminator(block).handlers().any(|(_, edge)| returning[edge.block]) {
-                    own = Writes::EVERYTHING;
-                }
-                for &inst in func.insts(block) {
-                    match func[inst].op {
-                        Op::Call(Callee::Direct(callee)) | Op::Init(_, callee) => {
-                            callers[callee].push(func.id())
-                        }
-                        Op::Store(_) | Op::Copy(_) | Op::Zero(_)
-                            if matches!(
-                                region_of(func, decls, func[inst].args[0]),
-                                Some(Region::Slot(_))
-                            ) => {}
-                        _ => own.include(&effects.writes(func, decls, inst)),
-                    }
-                }
-            }
-            effects.0[func.id()] = own;
+        let (decls, count) = (module.decls(), module.decls().functions.len());
+        let mut effects = Self {
+            writes: Table::filled(count, Writes::default()),
+            callees: Table::filled(count, Vec::new()),
+        };
+        let mut callers: Table<FuncId, Vec<FuncId>> = Table::filled(count, Vec::new());
+        let scanned: Vec<_> =
+            module.par_functions().map(|func| (func.id(), effects.scan(func, decls))).collect();
+        for (id, (own, callees)) in scanned {
+            callees.iter().for_each(|&callee| callers[callee].push(id));
+            (effects.writes[id], effects.callees[id]) = (own, callees);
         }
         let mut work: Vec<FuncId> = module.functions().map(Function::id).collect();
         while let Some(callee) = work.pop() {
-            let writes = effects.0[callee];
+            let writes = effects.writes[callee];
             for &caller in &callers[callee] {
-                let before = effects.0[caller];
-                effects.0[caller].include(&writes);
-                work.extend((effects.0[caller] != before).then_some(caller));
+                let before = effects.writes[caller];
+                effects.writes[caller].include(&writes);
+                work.extend((effects.writes[caller] != before).then_some(caller));
             }
         }
         effects
+    }
+
+    /// What a function writes by itself, and its callees.
+    fn scan(&self, func: &Function, decls: &Declarations) -> (Writes, Vec<FuncId>) {
+        let (mut own, mut callees, returning) = (Writes::default(), Vec::new(), blocks_that_return(func));
+        for &block in func.blocks().iter().filter(|&&block| returning[block]) {
+            // What ran before an exception was caught here is not known.
+            if func.terminator(block).handlers().any(|(_, edge)| returning[edge.block]) {
+                own = Writes::EVERYTHING;
+            }
+            for &inst in func.insts(block) {
+                match func[inst].op {
+                    Op::Call(Callee::Direct(callee)) | Op::Init(_, callee) => callees.push(callee),
+                    Op::Store(_) | Op::Copy(_) | Op::Zero(_)
+                        if matches!(region_of(func, decls, func[inst].args[0]), Some(Region::Slot(_))) => {}
+                    _ => own.include(&self.writes(func, decls, inst)),
+                }
+            }
+        }
+        (own, callees)
+    }
+
+    /// Changes when the effects do of something that `func` calls on its way to a return.
+    pub fn hash_of_callees(&self, func: FuncId) -> u64 {
+        self.callees[func].iter().fold(0, |hash, &callee| FxBuildHasher.hash_one((hash, self.writes[callee])))
     }
 
     /// What a turn of each loop may write.
@@ -214,7 +237,7 @@ impl Effects {
                 Writes::EVERYTHING
             }
             Op::Copy(_) | Op::Zero(_) => Writes::of(target(), false),
-            Op::Call(Callee::Direct(callee)) | Op::Init(_, callee) => self.0[callee],
+            Op::Call(Callee::Direct(callee)) | Op::Init(_, callee) => self.writes[callee],
             Op::Call(Callee::Helper(
                 Helper::PrintInt | Helper::PrintFloat | Helper::PrintString | Helper::Write,
             )) => Writes::default(),

@@ -9,8 +9,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::Weights;
 use crate::ir::{
-    Callee, Clause, Constant, FuncId, Function, Handle, InstData, Module, Op, Selector, Signature, Table,
-    TypeId,
+    Callee, Constant, FuncId, Function, Handle, InstData, Module, Op, Selector, Signature, Table, TypeId,
 };
 
 /// The types that objects can have when the program runs, and those that have type objects.
@@ -123,10 +122,8 @@ impl CallGraph {
                 };
                 to.map(|to| calls.graph.add_edge(from, to, weight));
             }
-            for clause in func.all_clauses() {
-                if let Clause::Filter(filter, _) = clause {
-                    calls.graph.add_edge(from, node(filter), 0.0);
-                }
+            for filter in func.filters() {
+                calls.graph.add_edge(from, node(filter), 0.0);
             }
         }
         calls

@@ -13,11 +13,13 @@ handles! {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Loop {
+    /// The only block that is entered from outside.
     pub header: Block,
     /// The sources of the back edges.
     pub latches: Vec<Block>,
     /// Every block, those of inner loops too, in reverse postorder.
     pub blocks: Vec<Block>,
+    /// The next loop out.
     pub parent: Option<LoopId>,
 }
 

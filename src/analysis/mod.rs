@@ -24,7 +24,7 @@ pub use objects::{Cause, Leak, ObjectId, Pointer};
 pub use points_to::{Object, PointsTo};
 pub use ranges::{Point, Ranges};
 pub use uses::{User, Uses, use_counts};
-pub use values::{exact_type, is_never_null, root_of};
+pub use values::{exact_type, is_never_null, root_of, uses_frame};
 pub use weights::Weights;
 
 pub use crate::ir::{Cfg, Dominators};

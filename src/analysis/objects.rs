@@ -39,6 +39,7 @@ impl ObjectId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct Pointer {
+    /// What it points into.
     pub object: ObjectId,
     /// `None` if it could be anywhere in it.
     pub offset: Option<i32>,
@@ -64,14 +65,19 @@ pub(super) type Pointers = SmallVec<[Pointer; 1]>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Cause {
+    /// It is stored in this global.
     Global(GlobalId),
     /// It is stored in an object that leaks, in this field if that is known.
     Stored(Option<FieldId>),
+    /// It is thrown.
     Thrown,
     /// It is handed to code that is not known.
     UnknownCode,
+    /// Its identity hash is taken.
     IdentityHash,
+    /// Its type has a finalizer.
     Finalizable,
+    /// An exception filter can see it.
     Filter,
     /// Its address is kept as an integer.
     Integer,
@@ -133,7 +139,9 @@ impl Cause {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Leak {
+    /// How it escapes.
     pub cause: Cause,
+    /// Where it does.
     pub position: Position,
     /// The callee that the object is passed to, if it leaks there or further down.
     pub callee: Option<FuncId>,

@@ -22,13 +22,17 @@ const MAX_SITES: u32 = 24;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Object {
+    /// Whatever code outside the module may have made.
     Unknown,
     /// The objects of this type that one site makes, by the site's number.
     Instance(TypeId, u32),
+    /// A slot, in every frame of its function.
     Slot(FuncId, Slot),
+    /// A global.
     Global(GlobalId),
     /// A type object.
     Type(TypeId),
+    /// The code of a function.
     Function(FuncId),
 }
 

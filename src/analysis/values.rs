@@ -35,3 +35,10 @@ pub fn is_never_null(func: &Function, mut value: Value) -> bool {
         }
     }
 }
+
+/// Whether a function has memory in its frame.
+pub fn uses_frame(func: &Function) -> bool {
+    func.all_uses().any(|value| matches!(func.as_constant(value), Some(Constant::Slot(_))))
+        || func.all_insts().any(|(_, inst)| func[inst].op == Op::StackAlloc)
+        || func.filter_slots().next().is_some()
+}

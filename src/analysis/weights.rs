@@ -65,6 +65,8 @@ struct Visit {
     turns: f64,
     /// The blocks that it is left for, with their shares.
     exits: Vec<(Block, f64)>,
+    /// Whether a profile has counted them.
+    is_measured: bool,
 }
 
 struct Flow<'a> {
@@ -122,10 +124,17 @@ impl<'a> Flow<'a> {
                 _ => continue,
             };
             let mass = if block == blocks[0] { 1.0 } else { self.mass[block] };
-            is_measured |= self.func.terminator(block).counts.is_some();
+            let leaves = |next| region.is_some_and(|id| !self.loops.contains(id, next));
+            is_measured |= match self.headed_by(block).filter(|&inner| Some(inner) != region) {
+                Some(inner) => self.visits[inner].is_measured,
+                None => {
+                    self.func.terminator(block).counts.is_some()
+                        && self.func.terminator(block).successors().any(leaves)
+                }
+            };
             at_latches += if shares.iter().any(|&(next, _)| next == blocks[0]) { mass } else { 0.0 };
             for (next, share) in shares {
-                if region.is_some_and(|id| !self.loops.contains(id, next)) {
+                if leaves(next) {
                     exits.push((next, mass * share));
                 } else if cfg.rank(next) > cfg.rank(block) {
                     self.mass[next] += mass * share;
@@ -136,7 +145,7 @@ impl<'a> Flow<'a> {
         exits.iter_mut().for_each(|(_, mass)| *mass /= leaving.max(f64::MIN_POSITIVE));
         let turns =
             if is_measured && leaving > 0.0 { 1.0 / leaving } else { TURNS / at_latches.clamp(0.5, 1.0) };
-        Visit { turns, exits }
+        Visit { turns, exits, is_measured }
     }
 
     /// The hot successors of a block, each with the chance that it is next.

@@ -2,14 +2,15 @@
 
 use super::file::{Case, Directive, Key};
 use crate::build::Build;
-use crate::error::{Error, Result, Source};
+use crate::error::{Error, Result};
 use crate::input::{self, Input};
 use crate::interp::interpret;
 use crate::ir::{FuncId, Module, Type};
 use crate::listings::Listing;
 use crate::pipeline::Pipeline;
 use crate::report::diff;
-use crate::runtime::{Outcome, Settings};
+use crate::runtime::{Outcome, Scrutiny, Settings};
+use crate::source::Source;
 
 /// Allocations between collections in the run that stresses the collector.
 const STRESS_INTERVAL: u32 = 7;
@@ -68,6 +69,7 @@ impl<'a> Runs<'a> {
             settings: Settings {
                 time_limit: Some(TIME_LIMIT),
                 step_limit: Some(STEP_LIMIT),
+                scrutiny: Scrutiny::Strict,
                 ..Settings::repeatable(&args)
             },
             program,

@@ -5,11 +5,12 @@ use std::path::Path;
 use super::behaviour::Runs;
 use super::file::{Case, Key, View};
 use crate::build::Build;
-use crate::error::{Error, Result, Source};
+use crate::error::{Error, Result};
 use crate::input::{self, Input};
 
 use crate::pipeline::{Config, Pipeline, Registry};
 use crate::report::{MethodFilter, RemarkRecord, Scores, diff, field_metric, ir_text, listing};
+use crate::source::Source;
 
 const MAX_SHOWN_REMARKS: usize = 8;
 
@@ -36,7 +37,9 @@ impl Case {
         }
         let (mut input, pipelines) = prepared?;
         let runs = Runs::new(self, &mut input)?;
-        if runs.is_empty() && ![Key::Counter, Key::Measure, Key::Remark].iter().any(|&key| self.has(key)) {
+        if runs.is_empty()
+            && ![Key::Counter, Key::Measure, Key::Remark, Key::Pipeline].iter().any(|&key| self.has(key))
+        {
             return Err(self.source.error(
                 0..0,
                 "a case has to state a result, such as `run:`, `output:`, `counter:` or `error:`",
@@ -76,6 +79,13 @@ impl Case {
                 Some(directive),
             ));
         }
+        texts.extend(self.all(Key::Pipeline).next().map(|directive| {
+            (
+                "its pipeline".to_owned(),
+                self.all(Key::Pipeline).map(|line| format!("{}\n", line.value)).collect(),
+                Some(directive),
+            )
+        }));
         let extends = |name: &str| format!("extends = {}", toml::Value::from(name));
         texts.extend(
             self.items(Key::Config)

@@ -6,15 +6,18 @@ use std::path::{Path, PathBuf};
 
 use strum::{Display, EnumString, VariantNames};
 
-use crate::error::{Error, Result, Source};
-use crate::input::extension;
+use crate::error::{Error, Result};
+use crate::source::{Format, Source, extension};
 use crate::suggest::did_you_mean;
 
 #[derive(Clone, Copy, PartialEq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub(super) enum Key {
+    Format,
     Config,
     Passes,
+    Pipeline,
+
     Set,
     Enable,
     Disable,
@@ -116,6 +119,9 @@ impl Case {
             } else {
                 value.trim()
             };
+            if key == Key::Format {
+                value.parse::<Format<1>>().map_err(|message| self.source.error(span.clone(), message))?;
+            }
             self.directives.push(Directive { key, value: value.to_owned(), span });
         }
         Ok(())

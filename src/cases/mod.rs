@@ -5,6 +5,8 @@
 mod behaviour;
 mod checks;
 mod file;
+mod reproducer;
 
 pub(crate) use checks::Verdict;
 pub(crate) use file::Case;
+pub(crate) use reproducer::{own_config, reproducer};

@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::pipeline_flags::PipelineFlags;
 use super::tell;
 use crate::build::Build;
+use crate::cases::{own_config, reproducer};
 use crate::error::{Error, Result};
 use crate::input::{self, Input, World};
 use crate::ir::Module;
-use crate::machine::{Cpu, Model};
 use crate::pipeline::{Config, Driver, Log, Pipeline, Registry, Timing};
-use crate::report::MethodFilter;
+use crate::report::{History, MethodFilter};
 use crate::suggest::did_you_mean;
 
 /// A module with fewer functions than this is compiled before a progress bar could be read.
@@ -27,9 +28,9 @@ pub(super) enum Format {
 }
 
 /// The arguments of a command that takes one input.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(super) struct Common {
-    /// An `.ir`, `.cs` or `.dll` file; for `asm` and `score` also a RyuJIT listing or an `.x64` file
+    /// An `.ir`, `.cs`, `.dll` or `.csproj` file, or the folder of a build; for `asm` and `score` also a RyuJIT listing or an `.x64` file
     pub input: PathBuf,
     /// The form of the report
     #[arg(long, value_enum, default_value_t)]
@@ -43,36 +44,62 @@ impl Common {
         input::load(&self.input, &self.flags.input_options())
     }
 
+    /// Without `-c`, a reproducer's own pipeline comes before the default.
+    pub fn config(&self, registry: &Registry) -> Result<Config> {
+        let own = if self.flags.passes.config.is_none() && self.input.is_file() {
+            own_config(registry, &self.input)?
+        } else {
+            None
+        };
+        own.map_or_else(
+            || self.flags.passes.config_of(registry, self.flags.passes.config_name(), true),
+            |own| self.flags.passes.adjusted(registry, own, true),
+        )
+    }
+
+    /// Compiles again with verification, since a pass may have tripped over what an earlier one broke.
+    pub fn with_reproducer(&self, registry: &Registry, error: Error) -> Error {
+        let save = || -> Result<Error> {
+            let (module, config) = (self.module()?, self.config(registry)?);
+            let (pipeline, text) = (config.build(registry)?, reproducer(&module, &config, &[], None));
+            let mut driver = Build::driver(&pipeline);
+            driver.verifies = true;
+            let mut error = Build::of_input(Input::Ir(module), &mut driver).err().unwrap_or(error.clone());
+            let (_, path) = tempfile::Builder::new()
+                .prefix("passlab-")
+                .suffix(".ir")
+                .tempfile()?
+                .keep()
+                .map_err(|error| error.error)?;
+            std::fs::write(&path, text)?;
+            error.add_line(&format!(
+                "{} holds the IR and the pipeline; `passlab reduce` shrinks it",
+                path.display()
+            ));
+            Ok(error)
+        };
+        save().unwrap_or(error)
+    }
+
     pub fn build(&self, registry: &Registry) -> Result<Build> {
-        let (flags, pipeline) = (&self.flags, self.flags.pipeline(registry)?);
+        let (flags, pipeline) = (&self.flags, self.config(registry)?.build(registry)?);
         let (start, input) = (Instant::now(), flags.load(&self.input, &pipeline)?);
         let reading = Timing { pass: "(read)", time: start.elapsed(), changed: true };
-        let mut build = flags.build(input, &pipeline, flags.config.is_some() || flags.changes_passes())?;
+        let (mut build, _) = flags.build(
+            input,
+            &pipeline,
+            flags.passes.config.is_some() || flags.passes.changes_passes(),
+            false,
+        )?;
         build.timings.insert(0, reading);
         Ok(build)
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(super) struct Flags {
-    /// `baseline`, `default`, `jcc`, or the path of a config [default: `default`; a RyuJIT listing stays as it is]
-    #[arg(short, long)]
-    pub config: Option<String>,
-    /// Set an option of every occurrence of a pass
-    #[arg(long, value_name = "PASS.OPTION=VALUE")]
-    set: Vec<String>,
-    /// Turn a pass on
-    #[arg(long, value_name = "PASS", value_delimiter = ',')]
-    enable: Vec<String>,
-    /// Turn a pass off
-    #[arg(long, value_name = "PASS", value_delimiter = ',')]
-    disable: Vec<String>,
-    /// `skylake`, `zen4`, `native`, or the path of a table of costs
-    #[arg(long, value_name = "NAME")]
-    cpu: Option<String>,
-    /// The formula of Perf Score: `default`, `ryujit`, or the path of one
-    #[arg(long, value_name = "NAME")]
-    model: Option<String>,
+    #[command(flatten)]
+    pub passes: PipelineFlags,
     /// Show only the methods whose names match; `*` and `?` are wildcards
     #[arg(long, value_name = "GLOB")]
     method: Vec<String>,
@@ -94,38 +121,6 @@ pub(super) struct Flags {
 }
 
 impl Flags {
-    pub fn config_name(&self) -> &str {
-        self.config.as_deref().unwrap_or("default")
-    }
-
-    pub fn changes_passes(&self) -> bool {
-        [&self.set, &self.enable, &self.disable].iter().any(|list| !list.is_empty())
-    }
-
-    pub fn pipeline(&self, registry: &Registry) -> Result<Pipeline> {
-        self.pipeline_of(registry, self.config_name(), true)
-    }
-
-    /// A config's pipeline for the chosen CPU and model. If it `is_adjusted`, the flags that change passes apply.
-    pub fn pipeline_of(&self, registry: &Registry, name: &str, is_adjusted: bool) -> Result<Pipeline> {
-        if let Some(pass) = self.enable.iter().find(|pass| self.disable.contains(pass)) {
-            return Err(Error::new(format!("`{pass}` is both enabled and disabled")));
-        }
-        let (mut config, here) = (Config::load(registry, name, Path::new(""))?, Path::new(""));
-        if let Some(cpu) = &self.cpu {
-            config.target.cpu = Cpu::load(cpu, here)?;
-        }
-        if let Some(model) = &self.model {
-            config.target.model = Model::load(model, here)?;
-        }
-        if is_adjusted {
-            self.set.iter().try_for_each(|assignment| config.set(registry, assignment))?;
-            self.enable.iter().try_for_each(|pass| config.set_enabled(registry, pass, true))?;
-            self.disable.iter().try_for_each(|pass| config.set_enabled(registry, pass, false))?;
-        }
-        config.build(registry)
-    }
-
     /// Shows its progress on a terminal, if there is much to do.
     pub fn driver<'a>(&self, pipeline: &'a Pipeline, module: &Module) -> Driver<'a> {
         let mut driver = Build::driver(pipeline);
@@ -163,15 +158,24 @@ impl Flags {
     }
 
     /// A listing that comes with a layout keeps it, unless it is to be laid out again.
-    pub fn build(&self, mut input: Input, pipeline: &Pipeline, lays_out_again: bool) -> Result<Build> {
+    pub fn build(
+        &self,
+        mut input: Input,
+        pipeline: &Pipeline,
+        lays_out_again: bool,
+        records: bool,
+    ) -> Result<(Build, Option<History>)> {
         if let (Input::Machine(listing), true) = (&mut input, lays_out_again) {
             listing.undo_layout();
         }
-        let mut driver = self.driver(pipeline, input.module());
-        let build = Build::of_input(input, &mut driver)?;
-        drop(driver);
+        let driver = self.driver(pipeline, input.module());
+        let (build, history) = match records {
+            true => History::record(input, driver, &self.filter())
+                .map(|(build, history)| (build, Some(history)))?,
+            false => (Build::of_input(input, &mut { driver })?, None),
+        };
         self.finish(&build.module, &build.log);
-        Ok(build)
+        Ok((build, history))
     }
 
     pub fn filter(&self) -> MethodFilter {

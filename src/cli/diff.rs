@@ -6,12 +6,12 @@ use clap::{Args, ValueEnum};
 
 use super::common::Flags;
 use super::{print, tell};
-use crate::build::Build;
-use crate::error::{Error, Result, Source};
-use crate::input::{Input, extension};
+use crate::error::{Error, Result};
+use crate::input::Input;
 use crate::listings::Listing;
-use crate::pipeline::Registry;
-use crate::report::{Comparison, Scores, instruction_of, json, listing, read_json, side_by_side};
+use crate::pipeline::{Pipeline, Registry};
+use crate::report::{Comparison, History, Scores, instruction_of, json, listing, read_json, side_by_side};
+use crate::source::{Source, extension};
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 enum Format {
@@ -45,8 +45,11 @@ pub(super) struct Diff {
     flags: Flags,
 }
 
-/// One side's scores, with the listing of the methods that `--method` chose.
-type Side = (Scores, Option<String>);
+struct Side {
+    scores: Scores,
+    /// Of the methods that `--method` chose, unless the scores were saved ones.
+    details: Option<(String, History, Pipeline)>,
+}
 
 impl Diff {
     pub fn execute(self, registry: &Registry) -> Result<()> {
@@ -55,24 +58,31 @@ impl Diff {
         } else {
             self.inputs.iter().map(|path| Some(&**path)).collect()
         };
-        let (mut compared, mut listings) = (Vec::new(), String::new());
+        let (mut compared, mut partings, mut listings) = (Vec::new(), Vec::new(), String::new());
         for path in inputs {
             let mut loaded = None;
-            let (base, old) = self.side(registry, self.base.as_deref(), false, path, &mut loaded)?;
-            let (diff, new) = self.side(registry, self.diff.as_deref(), true, path, &mut loaded)?;
+            let Side { scores: base, details: old } =
+                self.side(registry, self.base.as_deref(), false, path, &mut loaded)?;
+            let Side { scores: diff, details: new } =
+                self.side(registry, self.diff.as_deref(), true, path, &mut loaded)?;
             if (&base.cpu, &base.model) != (&diff.cpu, &diff.model) {
                 let [base, diff] =
                     [&base, &diff].map(|side| format!("{} with the {} model", side.cpu, side.model));
                 tell(&format!("note: the base was scored for {base}, and the diff for {diff}\n"));
             }
-            listings.extend(
-                old.zip(new).map(|(old, new)| format!("\n{}", side_by_side(&old, &new, instruction_of))),
-            );
+            if let Some((old, new)) = old.zip(new) {
+                listings += &format!("\n{}", side_by_side(&old.0, &new.0, instruction_of));
+                // Two listings have no common start from which to part.
+                partings.extend(
+                    path.into_iter().flat_map(|_| History::partings([(&old.1, &old.2), (&new.1, &new.2)])),
+                );
+            }
             let prefix = path.filter(|_| self.inputs.len() > 1).map(|path| format!("{}: ", path.display()));
             compared.push((prefix.unwrap_or_default(), [base, diff]));
         }
         let passes: Vec<&str> = registry.entries().iter().map(|entry| entry.name).collect();
-        let comparison = Comparison::new(&self.metric, &compared, &passes)?;
+        let mut comparison = Comparison::new(&self.metric, &compared, &passes)?;
+        comparison.partings = partings;
         print(&match self.format {
             Format::Text => comparison.text(self.top) + &listings,
             Format::Json => json(comparison),
@@ -93,10 +103,13 @@ impl Diff {
         let (flags, filter) = (&self.flags, self.flags.filter());
         let file = name.map(Path::new).filter(|path| extension(path) == "json" || Listing::is_one(path));
         if let Some(path) = file.filter(|path| extension(path) == "json") {
-            return Ok((read_json::<Scores>(&Source::read(path)?)?.filtered(&filter), None));
+            return Ok(Side {
+                scores: read_json::<Scores>(&Source::read(path)?)?.filtered(&filter),
+                details: None,
+            });
         }
-        let config = if file.is_some() { None } else { name }.or(flags.config.as_deref());
-        let pipeline = flags.pipeline_of(registry, config.unwrap_or("default"), is_adjusted)?;
+        let config = if file.is_some() { None } else { name }.or(flags.passes.config.as_deref());
+        let pipeline = flags.passes.pipeline_of(registry, config.unwrap_or("default"), is_adjusted)?;
         let input = match (file, input, &*loaded) {
             (Some(path), ..) => flags.load(path, &pipeline)?,
             (_, _, Some(known)) => known.clone(),
@@ -108,8 +121,9 @@ impl Diff {
                 )));
             }
         };
-        let build: Build =
-            flags.build(input, &pipeline, config.is_some() || is_adjusted && flags.changes_passes())?;
-        Ok((Scores::of(&build).filtered(&filter), (!filter.shows_all()).then(|| listing(&build, &filter))))
+        let is_changed = config.is_some() || is_adjusted && flags.passes.changes_passes();
+        let (build, history) = flags.build(input, &pipeline, is_changed, !filter.shows_all())?;
+        let details = history.map(|history| (listing(&build, &filter), history, pipeline));
+        Ok(Side { scores: Scores::of(&build).filtered(&filter), details })
     }
 }

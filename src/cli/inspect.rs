@@ -15,7 +15,7 @@ use crate::report::{Coverage, PassTimes, Scores, json, listing};
 #[derive(Args)]
 pub(super) struct Asm {
     #[command(flatten)]
-    common: Common,
+    pub common: Common,
     /// Write an ELF object instead of a listing
     #[arg(short, long, value_name = "FILE.o")]
     output: Option<PathBuf>,
@@ -35,22 +35,17 @@ impl Asm {
                 text
             });
         };
-        if path
-            .canonicalize()
-            .is_ok_and(|output| self.common.input.canonicalize().is_ok_and(|input| input == output))
-        {
-            return Err(Error::new(format!("{} is the input, and would be overwritten", path.display())));
-        }
+        super::refuse_to_overwrite(path, &self.common.input)?;
         let bytes = write_elf(&build.emitted.image)
             .map_err(|error| Error::new(format!("cannot make the object: {error}")))?;
-        std::fs::write(path, bytes).map_err(|error| Error::io("write", path, error))
+        super::write_output(path, bytes)
     }
 }
 
 #[derive(Args)]
 pub(super) struct Score {
     #[command(flatten)]
-    common: Common,
+    pub common: Common,
     /// Show on stderr the time that each pass took, and its counters
     #[arg(long)]
     time_passes: bool,

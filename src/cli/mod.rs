@@ -1,22 +1,28 @@
 //! The command line.
 
+mod check;
 mod common;
+mod config;
 mod diff;
+mod fuzz;
 mod inspect;
 mod opt;
 mod passes;
+mod pipeline_flags;
 mod run;
 mod study;
 mod test;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use annotate_snippets::Renderer;
-use clap::{Parser, Subcommand};
+use clap::builder::styling::{AnsiColor, Style};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{Error, Result};
+use crate::panics;
 use crate::pipeline::Registry;
 use crate::runtime::{self, Ending};
 
@@ -47,12 +53,22 @@ enum Command {
     Score(inspect::Score),
     /// Rank what one config, build or listing changes against another
     Diff(diff::Diff),
+    /// Compare the program's behaviour after every pass, and name the first that changes it
+    Check(check::Check),
+    /// Shrink a failing input and pipeline to a small case file
+    Reduce(check::Reduce),
+    /// Check random programs under random pipelines
+    Fuzz(fuzz::Fuzz),
     /// Run an ablation study, and credit each pass with its share of the gain
     Study(study::Study),
     /// Run case files
     Test(test::Test),
     /// List the passes, with their options and defaults
     Passes(passes::Passes),
+    /// Print a config with all that it extends and every option spelled out
+    Config(config::Config),
+    /// Print the script that makes a shell complete these commands
+    Completions { shell: clap_complete::Shell },
     #[command(name = runtime::CHILD_COMMAND, hide = true)]
     Child { job: PathBuf },
 }
@@ -66,6 +82,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         let Err(error) = runtime::serve_parent(job);
         return fail(&error.into(), Ending::FAILURE_CODE as u8);
     }
+    panics::silence();
     // `run` leaves every other code to the program.
     let failure = if matches!(command, Command::Run(_)) { Ending::FAILURE_CODE as u8 } else { BAD_INPUT };
     let pool =
@@ -73,21 +90,89 @@ pub fn main(registry: &Registry) -> ExitCode {
     let result = pool
         .map_err(|error| Error::new(error.to_string()))
         .and_then(|pool| pool.install(|| execute(command, registry)));
-    result.map_or_else(|error| fail(&error, failure), ExitCode::from)
+    result.map_or_else(
+        |error| fail(&error, if error.culprit.is_some() && failure == BAD_INPUT { FINDING } else { failure }),
+        ExitCode::from,
+    )
 }
 
 fn execute(command: Command, registry: &Registry) -> Result<u8> {
-    match command {
+    let common = match &command {
+        Command::Run(run::Run { common, .. }) | Command::Opt(opt::Opt { common, .. }) => Some(common.clone()),
+        Command::Asm(inspect::Asm { common, .. }) | Command::Score(inspect::Score { common, .. }) => {
+            Some(common.clone())
+        }
+        _ => None,
+    };
+    let result = panics::catch(|| match command {
         Command::Run(command) => command.execute(registry),
+        Command::Check(command) => command.execute(registry),
+        Command::Fuzz(command) => command.execute(registry),
         Command::Study(command) => command.execute(registry),
         Command::Test(command) => command.execute(registry),
         Command::Opt(command) => command.execute(registry).map(|()| 0),
         Command::Asm(command) => command.execute(registry).map(|()| 0),
         Command::Score(command) => command.execute(registry).map(|()| 0),
         Command::Diff(command) => command.execute(registry).map(|()| 0),
+        Command::Reduce(command) => command.execute(registry).map(|()| 0),
         Command::Passes(command) => command.execute(registry).map(|()| 0),
+        Command::Config(command) => command.execute(registry).map(|()| 0),
+        Command::Completions { shell } => print(&completions(shell)).map(|()| 0),
         Command::Child { .. } => unreachable!("the child needs no threads, and has been served"),
+    });
+    match (result, common) {
+        (Ok(Err(error)), Some(common)) if error.culprit.is_some() => {
+            Err(common.with_reproducer(registry, error))
+        }
+        (Ok(result), _) => result,
+        (Err(panic), _) => Err(Error::new(format!(
+            "passlab itself panicked: {}; `--verify` may name a pass that caused it",
+            panic.message
+        ))),
     }
+}
+
+/// For the name that this executable has, which need not be `passlab`.
+fn completions(shell: clap_complete::Shell) -> String {
+    let (own, mut script) = (std::env::args_os().next().map(PathBuf::from).unwrap_or_default(), Vec::new());
+    clap_complete::generate(
+        shell,
+        &mut Arguments::command(),
+        own.file_name().unwrap_or_default().to_string_lossy(),
+        &mut script,
+    );
+    String::from_utf8_lossy(&script).into_owned()
+}
+
+fn refuse_to_overwrite(output: &Path, input: &Path) -> Result<()> {
+    match output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output)) {
+        true => Err(Error::new(format!("{} is the input, and would be overwritten", output.display()))),
+        false => Ok(()),
+    }
+}
+
+fn write_output(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    std::fs::write(path, content).map_err(|error| Error::io("write", path, error))
+}
+
+/// With colours for the lines of a diff. The streams drop them where they are not wanted.
+fn coloured(text: &str) -> String {
+    let paint = |line: &str| {
+        let style = match line.as_bytes() {
+            [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] => Style::new().bold(),
+            [b'+', ..] => AnsiColor::Green.on_default(),
+            [b'-', ..] => AnsiColor::Red.on_default(),
+            [b'@', b'@', ..] => AnsiColor::Cyan.on_default(),
+            _ => Style::new(),
+        };
+        format!("{style}{line}{style:#}\n")
+    };
+    text.lines().map(paint).collect()
+}
+
+fn print_diff(text: &str) -> Result<()> {
+    let has_colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+    if has_colour { print(&coloured(text)) } else { print(text) }
 }
 
 fn fail(error: &Error, code: u8) -> ExitCode {

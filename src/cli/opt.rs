@@ -1,5 +1,7 @@
 //! `opt`.
 
+use std::path::PathBuf;
+
 use clap::Args;
 
 use serde::Serialize;
@@ -7,14 +9,15 @@ use serde::Serialize;
 use super::common::{Common, Format};
 use super::{print, tell};
 use crate::error::{Error, Result};
-use crate::ir::{Module, print_function};
+use crate::input::Input;
+use crate::ir::Module;
 use crate::pipeline::Registry;
-use crate::report::{Census, Coverage, MethodFilter, PassTimes, RemarkRecord, diff, ir_text, json};
+use crate::report::{Census, Coverage, History, PassTimes, RemarkRecord, changes, explorer, ir_text, json};
 
 #[derive(Args)]
 pub(super) struct Opt {
     #[command(flatten)]
-    common: Common,
+    pub common: Common,
     /// Stop after the first run of this pass
     #[arg(long, value_name = "PASS")]
     stop_after: Option<String>,
@@ -30,6 +33,9 @@ pub(super) struct Opt {
     /// Show on stderr the time that each pass took, and its counters
     #[arg(long)]
     time_passes: bool,
+    /// Also write a page with a column for each pass that changed a method, its remarks and its machine code
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -52,7 +58,7 @@ struct Summary {
 
 impl Opt {
     pub fn execute(self, registry: &Registry) -> Result<()> {
-        let (pipeline, filter) = (self.common.flags.pipeline(registry)?, self.common.flags.filter());
+        let (pipeline, filter) = (self.common.config(registry)?.build(registry)?, self.common.flags.filter());
         if let Some(pass) = self.stop_after.as_deref().filter(|pass| !pipeline.ir_passes.contains(pass)) {
             registry.find(pass).map_err(Error::new)?;
             return Err(Error::new(format!(
@@ -60,8 +66,21 @@ impl Opt {
             )));
         }
         let mut module = self.common.module()?;
-        let mut dump =
-            |pass: &str, before: &Module, after: &Module| tell(&changes(pass, before, after, &filter));
+        if let Some(path) = &self.html {
+            super::refuse_to_overwrite(path, &self.common.input)?;
+            let mut driver = self.common.flags.driver(&pipeline, &module);
+            (driver.stop_after, driver.wants_remarks) = (self.stop_after.as_deref(), true);
+            let (build, history) = History::record(Input::Ir(module.clone()), driver, &filter)?;
+            let remarks = RemarkRecord::shown(&build.log.remarks, &build.module, &filter);
+            super::write_output(
+                path,
+                explorer(&self.common.input.display().to_string(), &history, &build, &remarks),
+            )?;
+        }
+        let mut dump = |pass, before: &Module, after: &Module| {
+            tell(&super::coloured(&changes(pass, before, after, &filter)));
+            Ok(())
+        };
         let mut driver = self.common.flags.driver(&pipeline, &module);
         (driver.stop_after, driver.wants_remarks) =
             (self.stop_after.as_deref(), self.remarks || self.summary);
@@ -94,15 +113,4 @@ impl Opt {
         tell(&format!("passlab: {}\n", report.coverage));
         print(&report.ir)
     }
-}
-
-fn changes(pass: &str, before: &Module, after: &Module, filter: &MethodFilter) -> String {
-    let shown = after.decls().functions.iter().filter(|(_, decl)| filter.shows(&decl.name));
-    let change = shown.map(|(id, decl)| {
-        let [old, new] = [before, after].map(|module| {
-            module.function(id).map(|func| print_function(func, module.decls())).unwrap_or_default()
-        });
-        diff(&old, &new, [&format!("{} before {pass}", decl.name), &format!("{} after {pass}", decl.name)])
-    });
-    change.collect()
 }

@@ -18,7 +18,7 @@ use crate::runtime::{Ending, Settings};
 #[derive(Args)]
 pub(super) struct Run {
     #[command(flatten)]
-    common: Common,
+    pub common: Common,
     /// Run the optimized IR in the reference interpreter
     #[arg(long)]
     interpret: bool,
@@ -58,11 +58,11 @@ struct Summary {
 
 impl Run {
     pub fn execute(self, registry: &Registry) -> Result<u8> {
-        let pipeline = self.common.flags.pipeline(registry)?;
+        let pipeline = self.common.config(registry)?.build(registry)?;
         let other = self
             .against
             .as_ref()
-            .map(|name| self.common.flags.pipeline_of(registry, name, false))
+            .map(|name| self.common.flags.passes.pipeline_of(registry, name, false))
             .transpose()?;
         let module = self.common.module()?;
         if module.decls().entry.is_none() {
@@ -72,7 +72,8 @@ impl Run {
             )));
         }
         let spare = other.as_ref().map(|_| module.clone());
-        let mut summaries = vec![self.run(module, self.common.flags.config_name(), &pipeline, false)?];
+        let mut summaries =
+            vec![self.run(module, self.common.flags.passes.config_name(), &pipeline, false)?];
         let code = summaries[0].exit_code;
         if let (Some(name), Some(pipeline), Some(module)) = (&self.against, &other, spare) {
             summaries.insert(0, self.run(module, name, pipeline, true)?);

@@ -9,8 +9,8 @@ use walkdir::WalkDir;
 use super::{BAD_INPUT, FINDING, print};
 use crate::cases::{Case, Verdict};
 use crate::error::{Error, Result};
-use crate::input::extension;
 use crate::pipeline::Registry;
+use crate::source::extension;
 
 #[derive(Args)]
 pub(super) struct Test {

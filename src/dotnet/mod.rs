@@ -6,6 +6,8 @@
 mod importer;
 mod lines;
 mod metadata;
+mod options;
+mod project;
 mod sdk;
 mod stock;
 mod substitutes;
@@ -16,12 +18,14 @@ mod universe;
 use std::path::Path;
 
 use self::importer::Importer;
+pub(crate) use self::options::{Options, World};
+pub(crate) use self::project::locate;
 use self::sdk::Sdk;
 pub(crate) use self::stock::{Stock, Tiering};
 use self::substitutes::Substitutes;
 use self::universe::Universe;
 use crate::error::{Error, Result};
-use crate::input::{Options, World};
+
 use crate::ir::Module;
 
 /// Why something cannot be imported. Within a method, it stops the program only when that place is reached.

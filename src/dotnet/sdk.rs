@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::error::{Error, Result, Source};
+use crate::error::{Error, Result};
+use crate::source::Source;
 
 /// The class library's insides, on which the substitutes rely, are those of this major version.
 pub(super) const MAJOR_VERSION: u16 = 10;
@@ -12,7 +13,7 @@ const HOW_TO_INSTALL: &str = "install the .NET 10 SDK, and set DOTNET_ROOT or pu
 /// What a new project has without saying so.
 const IMPLICIT_USINGS: &str =
     "global using System; global using System.Collections.Generic; global using System.IO;
-    global using System.Linq; global using System.Threading; global using System.Threading.Tasks;";
+    global using System.Linq; global using System.Net.Http; global using System.Threading; global using System.Threading.Tasks;";
 
 pub(super) struct Sdk {
     pub root: PathBuf,
@@ -29,7 +30,7 @@ pub(super) struct Compilation<'a> {
     pub references: Vec<PathBuf>,
 }
 
-fn entries(folder: &Path) -> Vec<PathBuf> {
+pub(super) fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> =
         folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
@@ -112,6 +113,13 @@ impl Sdk {
         })
     }
 
+    /// The `dotnet` command. It needs no ICU this way.
+    pub fn dotnet(&self) -> Command {
+        let mut command = Command::new(self.root.join("dotnet"));
+        command.env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1").stdin(std::process::Stdio::null());
+        command
+    }
+
     fn part(&self, folder: &str, inside: &str) -> Result<PathBuf> {
         let path =
             newest(&self.root.join(folder)).map(|version| version.join(inside)).filter(|path| path.exists());
@@ -135,22 +143,29 @@ impl Sdk {
     /// Compiles a user's file, as a program if it has an entry point.
     pub fn compile_file(&self, path: &Path, extra_references: &[PathBuf]) -> Result<PathBuf> {
         const NO_ENTRY_POINT: &str = "CS5001";
+        const AMBIGUOUS: [&str; 2] = ["CS0104", "CS0121"];
         let name = path
             .file_stem()
             .unwrap_or_default()
             .to_string_lossy()
             .replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
         let references = [self.reference_assemblies()?, extra_references.to_vec()].concat();
-        let mut compilation =
-            Compilation { name: &name, is_program: true, sources: vec![Source::read(path)?], references };
-        if !compilation.sources[0].text.contains("using System;") {
-            compilation.sources.push(Source::new("implicit usings", IMPLICIT_USINGS));
-        }
-        match self.compile(&compilation) {
-            Err(error) if error.message().contains(NO_ENTRY_POINT) => {
-                self.compile(&Compilation { is_program: false, ..compilation })
+        let sources = vec![Source::read(path)?, Source::new("implicit usings", IMPLICIT_USINGS)];
+        let mut compilation = Compilation { name: &name, is_program: true, sources, references };
+        loop {
+            match self.compile(&compilation) {
+                Err(error) if compilation.is_program && error.message().contains(NO_ENTRY_POINT) => {
+                    compilation.is_program = false
+                }
+                // A file from a project without implicit usings may have names that clash with theirs.
+                Err(error)
+                    if compilation.sources.len() > 1
+                        && AMBIGUOUS.iter().any(|code| error.message().contains(code)) =>
+                {
+                    compilation.sources.truncate(1)
+                }
+                result => return result,
             }
-            result => result,
         }
     }
 
@@ -193,13 +208,8 @@ impl Sdk {
                 )?;
                 arguments.push(format!("-reference:{index}.reference").into());
             }
-            let mut command = Command::new(self.root.join("dotnet"));
-            command
-                .arg(&compiler)
-                .args(options)
-                .args(arguments)
-                .current_dir(folder)
-                .env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1");
+            let mut command = self.dotnet();
+            command.arg(&compiler).args(options).args(arguments).current_dir(folder);
             let run = command.output().map_err(|error| Error::io("run", &self.root.join("dotnet"), error))?;
             if run.status.success() {
                 Ok(())

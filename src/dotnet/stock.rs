@@ -1,13 +1,14 @@
 //! Runs a program on stock .NET, as the oracle for behaviour and as the peer for time.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+
 use std::time::Duration;
 
 use super::sdk::{Compilation, MAJOR_VERSION, Sdk};
 use super::support;
-use crate::error::{Error, Result, Source};
+use crate::error::{Error, Result};
 use crate::runtime::{Ending, Host, Outcome, Settings};
+use crate::source::Source;
 
 /// As in `support/Stock.cs`.
 const TIMED_OUT: i32 = 124;
@@ -23,7 +24,7 @@ pub(crate) enum Tiering {
 }
 
 pub(crate) struct Stock {
-    dotnet: PathBuf,
+    sdk: Sdk,
     host: PathBuf,
     /// Holds the host's runtime config, and for a C# file its assembly.
     folder: tempfile::TempDir,
@@ -51,37 +52,35 @@ impl Stock {
             folder.path().join("config.json"),
             serde_json::json!({ "runtimeOptions": { "framework": framework } }).to_string(),
         )?;
-        let mut assembly = std::path::absolute(input)?;
-        if crate::input::extension(input) == "cs" {
+        let mut assembly = std::path::absolute(super::locate(input)?)?;
+        if crate::source::extension(input) == "cs" {
             let public = support::build_public(&sdk)?;
             for file in [sdk.compile_file(input, std::slice::from_ref(&public))?, public].iter().rev() {
                 assembly = folder.path().join(file.file_name().unwrap_or_default());
                 std::fs::copy(file, &assembly)?;
             }
         }
-        Ok(Self { dotnet: sdk.root.join("dotnet"), host, folder, assembly })
+        Ok(Self { sdk, host, folder, assembly })
     }
 
     /// The output and the ending are those of the first call of `Main`. The time and the bytes are those of the last
     /// one, after `warming`.
     pub fn run(&self, settings: &Settings, tiering: Tiering, warming: Duration) -> Result<Outcome> {
         let report = tempfile::NamedTempFile::new_in(&self.folder)?;
+        // Without tiers there is nothing to wait for, once the first runs have compiled the code.
+        let warming = if tiering == Tiering::Tiered { warming } else { warming / 10 };
         let seconds = [warming, settings.time_limit.unwrap_or(Duration::from_secs(86_400))]
             .map(|time| time.as_secs_f64().to_string());
-        let mut command = Command::new(&self.dotnet);
+        let mut command = self.sdk.dotnet();
         command.args(["exec", "--runtimeconfig"]).args([
             &self.folder.path().join("config.json"),
             &self.host,
             report.path(),
             &self.assembly,
         ]);
-        command
-            .args(seconds)
-            .args(&settings.args)
-            .stdin(Stdio::null())
-            .env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1");
+        command.args(seconds).args(&settings.args);
         command.env("DOTNET_TieredCompilation", if tiering == Tiering::Tiered { "1" } else { "0" });
-        let run = command.output().map_err(|error| Error::io("run", &self.dotnet, error))?;
+        let run = command.output().map_err(|error| Error::io("run", &self.sdk.root.join("dotnet"), error))?;
         let figures: Vec<u64> = std::fs::read_to_string(report)?.split(' ').flat_map(str::parse).collect();
         let ending = match run.status.code() {
             Some(TIMED_OUT) if figures.is_empty() => Ending::TimedOut,
@@ -90,6 +89,11 @@ impl Stock {
         };
         let measured =
             figures.first().zip(figures.last()).map(|(&bytes, &time)| (Duration::from_nanos(time), bytes));
-        Ok(Outcome { output: run.stdout, measured, ..Host::new(settings).finish(ending, 0) })
+        Ok(Outcome {
+            output: run.stdout,
+            errors: run.stderr,
+            measured,
+            ..Host::new(settings).finish(ending, 0)
+        })
     }
 }

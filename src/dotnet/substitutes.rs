@@ -11,7 +11,8 @@ use wildmatch::WildMatch;
 use super::sdk::Sdk;
 use super::universe::{AssemblyId, Row, Universe};
 use super::{Attempt, Refusal, refuse};
-use crate::error::{Format, Result, Source};
+use crate::error::Result;
+use crate::source::{Format, Source};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::metadata::Assembly;
 use super::sdk::{Compilation, Sdk, cached};
-use crate::error::{Result, Source};
+use crate::error::Result;
+use crate::source::Source;
 
 macro_rules! sources {
     ($($name:literal),*) => {

@@ -5,6 +5,8 @@ mod code;
 mod data;
 mod elf;
 pub(crate) mod image;
+mod verify;
 
 pub(crate) use code::{Emitted, MethodCode, emit};
 pub(crate) use elf::write_elf;
+pub(crate) use verify::verify_branches;

@@ -4,9 +4,10 @@
 use super::{Flow, end, trap};
 use crate::ir::layout::counted_size;
 use crate::ir::{Handle, Scalar, TypeId, Types};
-use crate::runtime::{Ending, IdentityHashes, Settings};
+use crate::runtime::{Ending, IdentityHashes, Scrutiny, Settings};
 
 const NUMBER_BITS: u32 = 26;
+const JUNK: u8 = 0xcd;
 const GENERATIONS: u32 = 32;
 /// What the interpreter itself spends on an allocation.
 const OVERHEAD: u64 = 48;
@@ -20,8 +21,18 @@ pub(super) enum Region {
     Heap,
 }
 
+/// What was last written to a byte.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Nothing,
+    Data,
+    Pointer,
+}
+
 struct Allocation {
     bytes: Vec<u8>,
+    /// One for each byte, or none under the usual scrutiny.
+    origins: Vec<Origin>,
     /// The upper half of its addresses.
     tag: u32,
     region: Region,
@@ -36,6 +47,7 @@ pub(super) struct Memory {
     next_collection: u64,
     heap_limit: u64,
     stress: Option<(u32, u32)>,
+    pub scrutiny: Scrutiny,
     pub allocated_bytes: u64,
     pub hashes: IdentityHashes,
 }
@@ -49,6 +61,7 @@ impl Memory {
         let header = types.metaclass().map_or(0, Self::type_object).to_le_bytes();
         let allocation = |tag| Allocation {
             bytes: if tag == 0 { Vec::new() } else { header.to_vec() },
+            origins: Vec::new(),
             tag,
             region: Region::Static,
         };
@@ -61,6 +74,7 @@ impl Memory {
             heap_limit: settings.heap_limit(),
             stress: settings.gc_stress.map(|interval| (interval, 0)),
             allocated_bytes: 0,
+            scrutiny: settings.scrutiny,
             hashes: IdentityHashes::default(),
         }
     }
@@ -96,18 +110,60 @@ impl Memory {
         }
         let number = self.free.pop().unwrap_or_else(|| {
             let tag = self.allocations.len() as u32;
-            self.allocations.push(Allocation { bytes: Vec::new(), tag, region });
+            self.allocations.push(Allocation { bytes: Vec::new(), origins: Vec::new(), tag, region });
             tag
         });
         let allocation = &mut self.allocations[number as usize];
         allocation.region = region;
         allocation.bytes.resize(size as usize, 0);
+        if self.scrutiny > Scrutiny::Usual {
+            allocation.origins.resize(size as usize, Origin::Data);
+        }
         Ok(u64::from(allocation.tag) << 32)
+    }
+
+    /// Makes a new slot's content undefined.
+    pub fn spoil(&mut self, address: u64) {
+        if self.scrutiny > Scrutiny::Usual {
+            let allocation = &mut self.allocations[number_of(address)];
+            allocation.bytes.fill(JUNK);
+            allocation.origins.fill(Origin::Nothing);
+        }
+    }
+
+    /// Empty under the usual scrutiny. The range must be valid.
+    #[inline]
+    fn origins(&mut self, address: u64, size: u64) -> &mut [Origin] {
+        let start = address as u32 as usize;
+        let allocation = self.allocations.get_mut(number_of(address));
+        allocation
+            .and_then(|allocation| allocation.origins.get_mut(start..start + size as usize))
+            .unwrap_or_default()
+    }
+
+    /// A load by the program itself.
+    #[inline]
+    pub fn checked_load(&mut self, scalar: Scalar, address: u64) -> Flow<u64> {
+        let (bits, scrutiny) = (self.load(scalar, address)?, self.scrutiny);
+        if scrutiny == Scrutiny::Usual {
+            return Ok(bits);
+        }
+        match self.origins(address, scalar.size().into()) {
+            origins if scrutiny == Scrutiny::Pedantic && origins.contains(&Origin::Nothing) => {
+                trap("the program read a slot before writing it")
+            }
+            origins if scalar == Scalar::Ref && bits != 0 && origins.contains(&Origin::Data) => {
+                trap("the program loaded a reference that was not stored as one")
+            }
+            _ => Ok(bits),
+        }
     }
 
     pub fn free(&mut self, address: u64) {
         let allocation = &mut self.allocations[number_of(address)];
         allocation.bytes.clear();
+        allocation.origins.clear();
+        allocation.origins.shrink_to(64);
         // A small buffer is kept for the next allocation with this number.
         allocation.bytes.shrink_to(64);
         allocation.tag = (allocation.tag + (1 << NUMBER_BITS)) % (GENERATIONS << NUMBER_BITS);
@@ -152,6 +208,7 @@ impl Memory {
         if self.bytes(address, size)?.is_empty() {
             return Ok(&mut []);
         }
+        self.origins(address, size).fill(Origin::Data);
         Ok(&mut self.allocations[number_of(address)].bytes[address as u32 as usize..][..size as usize])
     }
 
@@ -162,7 +219,10 @@ impl Memory {
 
     pub fn copy(&mut self, to: u64, from: u64, size: u64) -> Flow {
         let bytes = smallvec::SmallVec::<[u8; 64]>::from_slice(self.bytes(from, size)?);
-        self.put(to, &bytes)
+        let origins = smallvec::SmallVec::<[Origin; 64]>::from_slice(self.origins(from, size));
+        self.put(to, &bytes)?;
+        self.origins(to, size).iter_mut().zip(origins).for_each(|(to, from)| *to = from);
+        Ok(())
     }
 
     #[inline]
@@ -178,6 +238,9 @@ impl Memory {
     #[inline]
     pub fn store(&mut self, scalar: Scalar, address: u64, bits: u64) -> Flow {
         match scalar.size() {
+            8 if scalar.value_type().is_pointer() => self
+                .put(address, &bits.to_le_bytes())
+                .map(|()| self.origins(address, 8).fill(Origin::Pointer)),
             8 => self.put(address, &bits.to_le_bytes()),
             4 => self.put(address, &(bits as u32).to_le_bytes()),
             size => self.put(address, &bits.to_le_bytes()[..size as usize]),

@@ -134,7 +134,9 @@ impl Interpreter<'_> {
         self.registers[base..][..self.scratch.len()].copy_from_slice(&self.scratch);
         self.grow_stack(CALL_SIZE)?;
         for &(register, size) in &code.slots {
-            self.registers[base + register as usize] = self.stack_alloc(size.into())?;
+            let address = self.stack_alloc(size.into())?;
+            self.memory.spoil(address);
+            self.registers[base + register as usize] = address;
         }
         self.frames.push(Frame { code, next: 0, base, outer });
         Ok(())
@@ -210,7 +212,7 @@ impl Interpreter<'_> {
     fn place_object(&mut self, object: u64, ty: TypeId, length: u32) -> Flow<u64> {
         let types = &self.module.decls().types;
         self.memory.bytes_mut(object, types.object_size(ty, length))?.fill(0);
-        self.memory.put(object, &Memory::type_object(ty).to_le_bytes())?;
+        self.memory.store(crate::ir::Scalar::Ref, object, Memory::type_object(ty))?;
         if types[ty].element().is_some() {
             self.memory.put(object + u64::from(crate::ir::layout::LENGTH_OFFSET), &length.to_le_bytes())?;
         }

@@ -4,8 +4,10 @@ use super::memory::Memory;
 use super::prepare::{Action, Edge, Step};
 use super::{CODE_START, Flow, Interpreter, end, trap};
 use crate::ir::layout::{LENGTH_OFFSET, MAX_ARRAY_LENGTH, OBJECT_HEADER};
-use crate::ir::{Callee, Check, Constant, Exit, Fault, FuncId, Handle, Op, Scalar, Selector, TypeId};
-use crate::runtime::{Ending, math};
+use crate::ir::{
+    Callee, Check, Constant, Exit, Fault, FuncId, Handle, Op, Scalar, Selector, TypeId, TypeKind,
+};
+use crate::runtime::{Ending, Scrutiny, math};
 
 impl Interpreter<'_> {
     /// Runs the top frame until it calls, returns or throws.
@@ -81,6 +83,9 @@ impl Interpreter<'_> {
     fn local_step(&mut self, op: Op, step: &Step, base: usize) -> Flow<bool> {
         let arg = |index: usize| self.registers[base + step.args[index] as usize];
         let (offset, size) = (u64::from(step.offset), u64::from(step.size));
+        if self.memory.scrutiny == Scrutiny::Pedantic && !step.args.is_empty() {
+            self.check_class(op, arg(0))?;
+        }
         let result = match op {
             Op::Unary(op, ty) => op.eval(ty, arg(0)),
             Op::Binary(op, ty) => {
@@ -96,7 +101,7 @@ impl Interpreter<'_> {
             Op::Math(function, ty) => {
                 math::call(function, ty, &[0, 1, 2].map(|i| arg(i % function.arity()))[..function.arity()])
             }
-            Op::Load(scalar) | Op::VolatileLoad(scalar) => self.memory.load(scalar, arg(0))?,
+            Op::Load(scalar) | Op::VolatileLoad(scalar) => self.memory.checked_load(scalar, arg(0))?,
             Op::Store(scalar) | Op::VolatileStore(scalar) => {
                 return self.memory.store(scalar, arg(0), arg(1)).map(|()| true);
             }
@@ -141,6 +146,28 @@ impl Interpreter<'_> {
         };
         self.registers[base + step.result as usize] = result;
         Ok(true)
+    }
+
+    /// An object in the frame or an embedded one starts inside its allocation, and is not checked.
+    #[cold]
+    fn check_class(&self, op: Op, object: u64) -> Flow {
+        let types = &self.module.decls().types;
+        let has_class =
+            |fits: &dyn Fn(TypeId) -> bool| object as u32 != 0 || self.memory.type_of(object).is_ok_and(fits);
+        let fits = match op {
+            Op::Field(field) if types[types[field].owner].kind != TypeKind::Struct => {
+                has_class(&|ty| types.is_subtype(ty, types[field].owner))
+            }
+            Op::Element(used) => has_class(&|ty| types[ty].element() == types[used].element()),
+            Op::Unbox(used) => has_class(&|ty| ty == used),
+            Op::Length => has_class(&|ty| types[ty].element().is_some()),
+            _ => true,
+        };
+        if fits {
+            Ok(())
+        } else {
+            trap(format!("the program used `{op}` on something that does not have that type"))
+        }
     }
 
     pub(super) fn length(&self, array: u64) -> Flow<u64> {

@@ -11,20 +11,27 @@ use super::{Scalar, Type};
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum UnaryOp {
+    /// Negation, which wraps for integers.
     Neg,
+    /// The complement of every bit.
     Not,
     /// Sign-extends the low byte.
     Sext8,
     /// Sign-extends the low two bytes.
     Sext16,
+    /// The number of bits that are set.
     Popcnt,
     /// Counts leading zeros; the width for 0.
     Clz,
     /// Counts trailing zeros; the width for 0.
     Ctz,
+    /// The magnitude of a float.
     Abs,
+    /// The square root.
     Sqrt,
+    /// Rounds down.
     Floor,
+    /// Rounds up.
     Ceil,
     /// Rounds towards zero.
     Truncate,
@@ -38,19 +45,33 @@ pub enum UnaryOp {
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum BinaryOp {
+    /// Addition.
     Add,
+    /// Subtraction.
     Sub,
+    /// Multiplication.
     Mul,
+    /// Division; for integers signed, and towards zero.
     Div,
+    /// Unsigned division.
     UDiv,
+    /// The signed remainder.
     Rem,
+    /// The unsigned remainder.
     URem,
+    /// Bitwise and.
     And,
+    /// Bitwise or.
     Or,
+    /// Bitwise exclusive or.
     Xor,
+    /// A shift left.
     Shl,
+    /// A shift right that brings in zeros.
     Shr,
+    /// A shift right that keeps the sign.
     Sar,
+    /// A rotation left.
     Rotl,
     /// The upper half of the signed product.
     MulHi,
@@ -63,11 +84,17 @@ pub enum BinaryOp {
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum CheckedOp {
+    /// Signed addition.
     Add,
+    /// Unsigned addition.
     UAdd,
+    /// Signed subtraction.
     Sub,
+    /// Unsigned subtraction.
     USub,
+    /// Signed multiplication.
     Mul,
+    /// Unsigned multiplication.
     UMul,
 }
 
@@ -75,15 +102,25 @@ pub enum CheckedOp {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Cond {
+    /// Equal.
     Eq,
+    /// Not equal; for floats also unordered.
     Ne,
+    /// Less.
     Lt,
+    /// Less or equal.
     Le,
+    /// Greater.
     Gt,
+    /// Greater or equal.
     Ge,
+    /// Less, unsigned; for floats also unordered.
     ULt,
+    /// Less or equal, likewise.
     ULe,
+    /// Greater, likewise.
     UGt,
+    /// Greater or equal, likewise.
     UGe,
 }
 
@@ -130,6 +167,7 @@ pub enum Conversion {
 )]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "each is named as in C")]
 pub enum MathFn {
     Sin,
     Cos,

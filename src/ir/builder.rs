@@ -8,8 +8,11 @@ use super::{
 /// A cursor at the end of a block's instructions.
 #[non_exhaustive]
 pub struct Builder<'a> {
+    /// The function that is being edited.
     pub func: &'a mut Function,
+    /// Those of its module.
     pub decls: &'a Declarations,
+    /// Where instructions go.
     pub block: Block,
     /// Given to each new instruction.
     pub position: Position,

@@ -55,6 +55,7 @@ impl Substitution {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Rewrite {
+    /// It stays.
     Keep,
     /// It goes, and these values replace its results.
     Replace(Values),
@@ -136,6 +137,14 @@ impl Function {
         }
         blocks[1..].iter().for_each(|&block| self.params_mut(block).retain(|&param| keep(param)));
         true
+    }
+
+    /// Moves a block's instructions from `index` on, and its terminator, to a new block that it then jumps to.
+    pub fn split_block(&mut self, block: Block, index: usize) -> Block {
+        let rest = self.add_block();
+        *self.insts_mut(rest) = self.insts_mut(block).split_off(index);
+        *self.terminator_mut(rest) = std::mem::replace(self.terminator_mut(block), Terminator::jump(rest));
+        rest
     }
 
     /// Puts a new block on the `index`th edge of `block`, and returns it.

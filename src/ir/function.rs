@@ -21,6 +21,7 @@ pub enum Constant {
     Slot(Slot),
     /// The address of a global.
     Global(GlobalId),
+    /// A string literal.
     String(StringId),
     /// A type object.
     Type(TypeId),
@@ -44,8 +45,11 @@ impl Constant {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Def {
+    /// It needs no instruction.
     Constant(Constant),
+    /// It is a parameter of this block.
     Param(Block),
+    /// It is a result of this instruction.
     Result(Inst),
 }
 
@@ -53,7 +57,9 @@ pub enum Def {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct Position {
+    /// The function in whose source it is.
     pub function: FuncId,
+    /// Where in that.
     pub place: Place,
 }
 
@@ -70,6 +76,7 @@ impl Position {
 pub enum Place {
     /// The function as a whole.
     Whole,
+    /// A line of IR text.
     Line(u32),
     /// An offset in its bytecode.
     Offset(u32),
@@ -78,8 +85,11 @@ pub enum Place {
 /// An operation with its operands.
 #[derive(Clone, Debug)]
 pub struct InstData {
+    /// What it does.
     pub op: Op,
+    /// Its operands.
     pub args: Values,
+    /// Where it was written.
     pub position: Position,
     first_result: u32,
     result_count: u32,
@@ -295,6 +305,12 @@ impl Function {
     /// The clause of every handler edge.
     pub fn all_clauses(&self) -> impl Iterator<Item = Clause> {
         self.order.iter().flat_map(|&block| self.terminator(block).handlers()).map(|(clause, _)| clause)
+    }
+
+    /// The function of every filter.
+    pub fn filters(&self) -> impl Iterator<Item = FuncId> {
+        self.all_clauses()
+            .filter_map(|clause| if let Clause::Filter(filter, _) = clause { Some(filter) } else { None })
     }
 
     /// The slots that filters are given, which have to stay in memory.

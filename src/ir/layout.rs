@@ -38,8 +38,11 @@ pub(crate) fn counted_size(size: u64) -> u64 {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Leaf {
+    /// The fields that lead to it.
     pub path: Vec<FieldId>,
+    /// In bytes from the start.
     pub offset: u32,
+    /// What lies there.
     pub scalar: Scalar,
 }
 

@@ -33,6 +33,7 @@ pub use module::{Declarations, FuncDecl, Global, Inlining, MAX_RESULTS, Module, 
 pub use op::{Callee, Check, Fault, Helper, Op, TypeList};
 pub use ssa::SsaBuilder;
 pub use terminator::{Clause, Edge, Exit, Terminator, Values};
+pub(crate) use text::block_name;
 pub use text::{ParseError, parse, print_function};
 pub use types::{Field, Packing, Scalar, Storage, Type, TypeDef, TypeKind, Types};
 pub use verify::{VerifyError, verify};

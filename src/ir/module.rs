@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use rayon::prelude::*;
 
 use super::{Fault, FuncId, Function, GlobalId, Handle, Selector, Storage, StringId, Table, Type, Types};
 
@@ -13,7 +14,9 @@ pub const MAX_RESULTS: usize = 4;
 /// What a function takes and gives.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Signature {
+    /// The types of the parameters.
     pub params: Vec<Type>,
+    /// The types of the results.
     pub results: Vec<Type>,
 }
 
@@ -22,8 +25,11 @@ pub struct Signature {
 #[non_exhaustive]
 pub enum Inlining {
     #[default]
+    /// Nothing.
     Default,
+    /// It stays a call.
     Never,
+    /// It is inlined even if it is fairly large.
     Eager,
     /// It instantiates one type on behalf of reflection, and is for the `factory` pass to expand.
     Factory,
@@ -33,8 +39,11 @@ pub enum Inlining {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct FuncDecl {
+    /// Unique in the module.
     pub name: String,
+    /// What it takes and gives.
     pub signature: Signature,
+    /// What its author asked of the inliner.
     pub inlining: Inlining,
     /// Whether code outside the module calls it, so that it stays, with its signature.
     pub is_exported: bool,
@@ -69,7 +78,9 @@ impl FuncDecl {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SelectorDecl {
+    /// Unique among the selectors.
     pub name: String,
+    /// That of every method that is bound to it.
     pub signature: Signature,
 }
 
@@ -77,7 +88,9 @@ pub struct SelectorDecl {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Global {
+    /// Unique among the globals.
     pub name: String,
+    /// What it holds.
     pub storage: Storage,
     /// The bytes of a constant, which must not be written.
     pub data: Option<Arc<[u8]>>,
@@ -107,9 +120,13 @@ pub(crate) trait SourceLines: std::fmt::Debug + Send + Sync {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Declarations {
+    /// The types of objects and structs.
     pub types: Types,
+    /// Every function, with or without a body.
     pub functions: Table<FuncId, FuncDecl>,
+    /// The methods that are chosen by type.
     pub selectors: Table<Selector, SelectorDecl>,
+    /// The variables and constant data.
     pub globals: Table<GlobalId, Global>,
     /// The function that throws when a check fails. Without one, the failure ends the program.
     pub fault_handlers: BTreeMap<Fault, FuncId>,
@@ -151,13 +168,15 @@ impl Declarations {
 pub struct Module {
     decls: Arc<Declarations>,
     bodies: Vec<Option<Arc<Function>>>,
+    /// For each body: the keys of the rewrites that have left it as it is. Any edit empties its list.
+    settled: Vec<Vec<u64>>,
     entry_counts: Option<Table<FuncId, f64>>,
 }
 
 impl Module {
     /// A module whose functions have no bodies yet.
     pub fn new(decls: Declarations) -> Self {
-        Self { decls: Arc::new(decls), bodies: Vec::new(), entry_counts: None }
+        Self { decls: Arc::new(decls), ..Self::default() }
     }
 
     /// The types, signatures and globals.
@@ -167,6 +186,7 @@ impl Module {
 
     /// The declarations, for editing.
     pub fn decls_mut(&mut self) -> &mut Declarations {
+        self.settled.clear();
         Arc::make_mut(&mut self.decls)
     }
 
@@ -177,6 +197,7 @@ impl Module {
 
     /// The body of a function for editing, with the declarations to read.
     pub fn function_mut(&mut self, id: FuncId) -> Option<(&mut Function, &Declarations)> {
+        self.settled.get_mut(id.index()).into_iter().for_each(Vec::clear);
         Some((Arc::make_mut(self.bodies.get_mut(id.index())?.as_mut()?), &self.decls))
     }
 
@@ -185,9 +206,27 @@ impl Module {
         self.bodies.iter().filter_map(Option::as_deref)
     }
 
+    /// The same as [`Module::functions`], to be read in parallel.
+    pub(crate) fn par_functions(&self) -> impl ParallelIterator<Item = &Function> {
+        self.bodies.par_iter().filter_map(Option::as_deref)
+    }
+
     /// Every body for editing, with the declarations to read.
     pub fn functions_mut(&mut self) -> (Vec<&mut Function>, &Declarations) {
+        self.settled.clear();
         (self.bodies.iter_mut().flatten().map(Arc::make_mut).collect(), &self.decls)
+    }
+
+    /// Every body with its keys of [`Module::settled`], which the caller has to keep true.
+    pub(crate) fn bodies_mut(
+        &mut self,
+    ) -> (impl Iterator<Item = (FuncId, &mut Arc<Function>, &mut Vec<u64>)>, &Declarations) {
+        self.settled.resize(self.bodies.len(), Vec::new());
+        let pairs = self.bodies.iter_mut().zip(&mut self.settled).enumerate();
+        (
+            pairs.filter_map(|(index, (body, keys))| Some((FuncId::new(index), body.as_mut()?, keys))),
+            &self.decls,
+        )
     }
 
     /// Gives a declared function its body.
@@ -195,6 +234,7 @@ impl Module {
         let index = body.id().index();
         self.bodies.resize(self.bodies.len().max(index + 1), None);
         self.bodies[index] = Some(Arc::new(body));
+        self.settled.get_mut(index).into_iter().for_each(Vec::clear);
     }
 
     /// Takes a function's body out. Nothing may refer to a function that is left without one.

@@ -128,12 +128,19 @@ pub enum Check {
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Fault {
+    /// A pointer is null.
     NullReference,
+    /// An index is out of bounds.
     IndexOutOfRange,
+    /// No array can have this length.
     ArrayLength,
+    /// A cast fails.
     InvalidCast,
+    /// An array does not take the object.
     ArrayTypeMismatch,
+    /// A divisor is zero.
     DivideByZero,
+    /// A result does not fit.
     Overflow,
 }
 
@@ -166,6 +173,7 @@ impl Check {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Callee {
+    /// A function of the module.
     Direct(FuncId),
     /// Chosen by the type of the first argument.
     Virtual(Selector),
@@ -173,6 +181,7 @@ pub enum Callee {
     Meta(Selector),
     /// The first operand is the function's address; the arguments follow.
     Indirect,
+    /// The runtime.
     Helper(Helper),
 }
 

@@ -12,7 +12,9 @@ pub type Values = SmallVec<[Value; 4]>;
 /// A transfer to a block, with a value for each of its parameters.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edge {
+    /// Where it leads.
     pub block: Block,
+    /// A value for each of that block's parameters.
     pub args: Values,
 }
 
@@ -66,8 +68,11 @@ pub enum Exit {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Terminator {
+    /// Its kind, which says what the operands and edges mean.
     pub exit: Exit,
+    /// Its operands.
     pub args: Values,
+    /// Where control may go.
     pub edges: SmallVec<[Edge; 2]>,
     /// From a profile: how often each edge was taken. They are not all 0.
     pub counts: Option<Arc<[u64]>>,
@@ -114,6 +119,11 @@ impl Terminator {
     /// See [`Exit::Unreachable`].
     pub fn unreachable() -> Self {
         Self { exit: Exit::Unreachable, args: smallvec![], edges: smallvec![], counts: None }
+    }
+
+    /// The same, with how often each edge is taken.
+    pub fn with_counts(self, counts: &[u64]) -> Self {
+        Self { counts: Some(counts.into()), ..self }
     }
 
     /// Whether this guards an instruction.

@@ -25,9 +25,13 @@ use super::{FieldId, FuncId, Selector, Table, TypeId};
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Type {
+    /// A 32-bit integer.
     I32,
+    /// A 64-bit integer, or a raw pointer.
     I64,
+    /// A single float.
     F32,
+    /// A double float.
     F64,
     /// Null, or the start of an object.
     Ref,
@@ -84,15 +88,25 @@ impl Type {
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Scalar {
+    /// A signed byte.
     I8,
+    /// An unsigned byte.
     U8,
+    /// A signed 16-bit integer.
     I16,
+    /// An unsigned 16-bit integer.
     U16,
+    /// A 32-bit integer.
     I32,
+    /// A 64-bit integer.
     I64,
+    /// A single float.
     F32,
+    /// A double float.
     F64,
+    /// Null, or an object.
     Ref,
+    /// An address in an object, a frame or a global.
     ByRef,
 }
 
@@ -135,7 +149,9 @@ impl Scalar {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Storage {
+    /// One number or pointer.
     Scalar(Scalar),
+    /// A struct's fields, without a header.
     Struct(TypeId),
 }
 
@@ -160,6 +176,7 @@ impl From<Type> for Storage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TypeKind {
+    /// An object with fields.
     Class,
     /// A value. `new` makes a box of it.
     Struct,
@@ -187,8 +204,11 @@ pub enum Packing {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Field {
+    /// Unique in its type.
     pub name: String,
+    /// The type that declares it.
     pub owner: TypeId,
+    /// What it holds.
     pub storage: Storage,
     /// From the start of the object, or of the value if the owner is a struct.
     pub offset: u32,
@@ -198,7 +218,9 @@ pub struct Field {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct TypeDef {
+    /// Unique among the types.
     pub name: String,
+    /// What sort of type it is.
     pub kind: TypeKind,
     /// Gives a class its first fields, and any type its inherited methods and supertypes.
     pub parent: Option<TypeId>,
@@ -207,6 +229,7 @@ pub struct TypeDef {
     /// For an array of references: the type that `check.store` demands. For a struct: the class whose fields
     /// it repeats, as a payload.
     pub holds: Option<TypeId>,
+    /// The selectors that it binds itself, rather than inherits.
     pub methods: Vec<(Selector, FuncId)>,
     /// Whether type objects are instances of this class.
     pub is_metaclass: bool,
@@ -214,6 +237,7 @@ pub struct TypeDef {
     pub is_finalizable: bool,
     /// Whether passes must leave its layout alone, and not make payloads of it.
     pub is_fixed: bool,
+    /// How its fields are laid out.
     pub packing: Packing,
     /// The least size of the fields together. Bytes past the last field are data.
     pub min_size: u32,

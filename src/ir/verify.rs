@@ -19,7 +19,9 @@ use super::{
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct VerifyError {
+    /// What is wrong.
     pub message: String,
+    /// The function at fault, if one is.
     pub function: Option<FuncId>,
     /// The block, with the instruction unless its terminator is at fault.
     pub place: Option<(Block, Option<Inst>)>,

@@ -7,10 +7,11 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::Listing;
-use crate::error::{Result, Source};
+use crate::error::Result;
 use crate::ir::Handle;
 use crate::machine::assemble::{Memory, Operand, try_assemble};
 use crate::machine::{Block, Function, Inst, Item, Jump, Label};
+use crate::source::{Format, Source};
 
 const MAX_FILLER: usize = 1 << 16;
 
@@ -32,6 +33,9 @@ pub(super) fn parse(source: &Source) -> Result<Listing> {
         start += whole.len();
         match (line.split_once(char::is_whitespace), functions.last_mut()) {
             _ if line.is_empty() => {}
+            (Some(("format", version)), None) => {
+                version.trim().parse::<Format<1>>().map_err(|message| source.error(span, message))?;
+            }
             (Some(("func", name)), _) => {
                 if functions.insert(name.trim(), Vec::new()).is_some() {
                     return Err(

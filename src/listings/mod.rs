@@ -5,10 +5,10 @@ mod ryujit;
 
 use std::path::Path;
 
-use crate::error::{Result, Source};
-use crate::input::extension;
+use crate::error::Result;
 use crate::ir::{self, Declarations, FuncDecl, FuncId, Module, Signature};
 use crate::machine::{self, Item, Model};
+use crate::source::{Source, extension};
 
 /// Functions without IR, and the module that names them.
 #[derive(Clone)]

@@ -5,10 +5,11 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::Listing;
-use crate::error::{Result, Source};
+use crate::error::Result;
 use crate::ir::{self, Edge, FuncId, Handle, Terminator, Type};
 use crate::machine::erratum::BOUNDARY;
 use crate::machine::{Block, Function, Inst, Item, Jump, Label, Model, Pad, Purpose};
+use crate::source::Source;
 
 const HEADER: &str = "; Assembly listing for method ";
 const NO_BYTES: &str = "it has no code bytes; run .NET with DOTNET_JitDisasmWithCodeBytes=1";

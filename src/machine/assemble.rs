@@ -60,9 +60,9 @@ pub(crate) fn resized(register: Register, size: u8) -> Register {
 /// The encodings of each mnemonic, those with the smallest immediates first.
 static ENCODINGS: LazyLock<Vec<Vec<Code>>> = LazyLock::new(|| {
     let mut table = vec![Vec::new(); Mnemonic::values().len()];
-    for code in
-        Code::values().filter(|code| code.encoding() == EncodingKind::Legacy && code.op_code().mode64())
-    {
+    for code in Code::values().filter(|code| {
+        matches!(code.encoding(), EncodingKind::Legacy | EncodingKind::VEX) && code.op_code().mode64()
+    }) {
         table[code.mnemonic() as usize].push(code);
     }
     let bulk = |kind: &Kind| match kind {
@@ -86,9 +86,9 @@ fn accept(code: Code, kind: Kind, operand: &Operand) -> Option<OpKind> {
         Operand::Register(register) => match kind {
             Kind::r8_or_mem | Kind::r8_reg => register.is_gpr8(),
             Kind::r16_or_mem | Kind::r16_reg => register.is_gpr16(),
-            Kind::r32_or_mem | Kind::r32_reg | Kind::r32_opcode => register.is_gpr32(),
-            Kind::r64_or_mem | Kind::r64_reg | Kind::r64_opcode => register.is_gpr64(),
-            Kind::xmm_or_mem | Kind::xmm_reg => register.is_xmm(),
+            Kind::r32_or_mem | Kind::r32_reg | Kind::r32_opcode | Kind::r32_vvvv => register.is_gpr32(),
+            Kind::r64_or_mem | Kind::r64_reg | Kind::r64_opcode | Kind::r64_vvvv => register.is_gpr64(),
+            Kind::xmm_or_mem | Kind::xmm_reg | Kind::xmm_vvvv => register.is_xmm(),
             Kind::cl => register == Register::CL,
             Kind::eax => register == Register::EAX && code.mnemonic() != Mnemonic::Mov,
             Kind::rax => register == Register::RAX && code.mnemonic() != Mnemonic::Mov,

@@ -8,7 +8,8 @@ use iced_x86::Mnemonic;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use crate::error::{Error, Result, Source};
+use crate::error::{Error, Result};
+use crate::source::Source;
 
 const BUILT_IN: [(&str, &str); 2] = [
     ("skylake", include_str!("../../configs/cpus/skylake.toml")),
@@ -31,6 +32,24 @@ pub(crate) enum Form {
     ThreeParts,
     /// The same with `rbp` or `r13` as the base.
     ThreePartsSlowBase,
+}
+
+/// Instructions that `lower` uses only where the CPU has them.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Extension {
+    Avx,
+    Bmi2,
+}
+
+impl Extension {
+    pub fn is_on_this_machine(self) -> bool {
+        match self {
+            Extension::Avx => is_x86_feature_detected!("avx"),
+            Extension::Bmi2 => is_x86_feature_detected!("bmi2"),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -59,10 +78,11 @@ pub(crate) struct MemoryCosts {
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 struct File {
     #[serde(default, rename = "format")]
-    _format: crate::error::Format<1>,
+    _format: crate::source::Format<1>,
     /// A built-in CPU, which has what this file leaves out.
     extends: Option<String>,
     has_jcc_erratum: bool,
+    extensions: Option<Vec<Extension>>,
     memory: Option<MemoryCosts>,
     #[serde(default)]
     instructions: Vec<Row>,
@@ -77,6 +97,7 @@ pub(crate) struct Cpu {
     /// What loads it again.
     pub origin: String,
     pub has_jcc_erratum: bool,
+    pub extensions: Vec<Extension>,
     pub memory: MemoryCosts,
     rows: Arc<[Row]>,
     helpers: BTreeMap<String, f64>,
@@ -119,6 +140,10 @@ impl Cpu {
             name: name.to_owned(),
             origin: Source::origin(name, folder, &BUILT_IN),
             has_jcc_erratum: file.has_jcc_erratum,
+            extensions: file
+                .extensions
+                .or(base.as_ref().map(|base| base.extensions.clone()))
+                .unwrap_or_default(),
             memory,
             rows: file
                 .instructions
@@ -143,6 +168,12 @@ impl Cpu {
             name: format!("native ({})", table.name),
             origin: "native".into(),
             has_jcc_erratum: table.has_jcc_erratum && is_listed,
+            extensions: table
+                .extensions
+                .iter()
+                .copied()
+                .filter(|extension| extension.is_on_this_machine())
+                .collect(),
             ..table
         })
     }

@@ -105,6 +105,7 @@ impl Inst {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Jump {
+    /// The block that it leads to.
     pub target: Label,
     /// Whether it has the 2-byte form, which reaches from -128 to 127 and stays in its section.
     pub is_short: bool,
@@ -147,7 +148,12 @@ impl Jump {
 #[non_exhaustive]
 pub enum Purpose {
     /// To align the loop from the block `top` to the end of the block `bottom`.
-    Loop { top: Label, bottom: Label },
+    Loop {
+        /// Its first block.
+        top: Label,
+        /// Its last.
+        bottom: Label,
+    },
     /// To keep the branch, or fused pair, that follows off a 32-byte boundary.
     Branch,
 }
@@ -156,8 +162,11 @@ pub enum Purpose {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Pad {
+    /// What it is there for.
     pub purpose: Purpose,
+    /// The bytes that were set aside.
     pub reserved: u32,
+    /// The bytes that it takes now.
     pub size: u32,
 }
 
@@ -177,8 +186,11 @@ impl Pad {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Item {
+    /// An instruction of fixed size.
     Inst(Inst),
+    /// A jump within the function, whose size is still open.
     Jump(Jump),
+    /// Padding.
     Pad(Pad),
 }
 
@@ -233,9 +245,11 @@ impl Item {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Block {
+    /// What jumps name it by.
     pub label: Label,
     /// Runs per entry of the function.
     pub weight: f64,
+    /// Its content, in order.
     pub items: Vec<Item>,
 }
 
@@ -259,6 +273,7 @@ pub struct Function {
     pub cold: Vec<Block>,
     /// The hot code starts `start` bytes after a multiple of this: a power of two, at most 64.
     pub alignment: u32,
+    /// See `alignment`.
     pub start: u32,
     pub(crate) id: FuncId,
     pub(crate) frame: Frame,

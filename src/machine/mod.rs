@@ -9,7 +9,7 @@ mod function;
 mod model;
 pub(crate) mod vcode;
 
-pub(crate) use cpu::{Cpu, Form};
+pub(crate) use cpu::{Cpu, Extension, Form};
 pub(crate) use descriptors::Descriptors;
 pub use function::{Block, Function, Inst, Item, Jump, Label, Pad, Purpose};
 pub(crate) use function::{Frame, Handler, Reference, Site, Symbol};

@@ -1,14 +1,15 @@
 //! The formula of Perf Score, from `configs/models/` or a user's file.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 
 use super::Cpu;
 use crate::analysis::Weights;
-use crate::error::{Format, Result, Source};
+use crate::error::Result;
 use crate::ir;
+use crate::source::{Format, Source};
 
 const BUILT_IN: [(&str, &str); 3] = [
     ("timing", include_str!("../../configs/models/timing.toml")),
@@ -94,9 +95,10 @@ pub(crate) struct Target {
 
 impl Default for Target {
     fn default() -> Self {
-        Self {
+        static STANDARD: LazyLock<Target> = LazyLock::new(|| Target {
             cpu: Cpu::standard(),
             model: Model::load("default", Path::new("")).expect("the built-in model is valid"),
-        }
+        });
+        STANDARD.clone()
     }
 }

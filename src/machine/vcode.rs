@@ -66,6 +66,34 @@ pub(crate) enum Arg {
     Symbol(Symbol),
 }
 
+impl Arg {
+    /// The registers that it reads.
+    pub fn inputs(&mut self) -> impl Iterator<Item = &mut VReg> {
+        let pair = match self {
+            Arg::Read(input, _) | Arg::ReadAny(input, _) | Arg::Update(input, ..) | Arg::In(input, _) => {
+                [Some(input), None]
+            }
+            Arg::Memory(Address { base, index, .. }, _) => [
+                if let Base::Register(base) = base { Some(base) } else { None },
+                index.as_mut().map(|(index, _)| index),
+            ],
+            _ => [None, None],
+        };
+        pair.into_iter().flatten()
+    }
+
+    /// The register that it writes.
+    pub fn output(&self) -> Option<VReg> {
+        match *self {
+            Arg::Write(output, _)
+            | Arg::Update(_, output, _)
+            | Arg::Scratch(output, _)
+            | Arg::Out(output, _) => Some(output),
+            _ => None,
+        }
+    }
+}
+
 /// What the flags have to say.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Condition {
@@ -102,6 +130,8 @@ pub(crate) enum Action {
     Plain(Mnemonic),
     /// (register): sets it to 0, and changes the flags.
     Clear,
+    /// (to, from): a copy, which is dropped if both get one register. It keeps the flags.
+    Move,
     /// Defines the parameters that arrive in registers.
     Enter,
     /// (target, then `In` and `Out`)
@@ -151,6 +181,8 @@ pub(crate) struct Function {
     pub blocks: Vec<BlockData>,
     /// The reachable blocks in the order in which they are emitted, entry first.
     pub order: Vec<Block>,
+    /// For each block: the number of its innermost loop.
+    pub loop_of: Vec<Option<usize>>,
     pub register_count: usize,
     /// The size of each slot that is used.
     pub slots: Table<Slot, Option<u32>>,

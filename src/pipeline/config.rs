@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::config_text::list;
 use super::registry::{Action, Entry, Stage};
 use super::{Need, Registry};
-use crate::error::{Error, Result, Source};
+use crate::error::{Error, Result};
 use crate::machine::Target;
+use crate::source::Source;
 
 /// One mention of a pass in the list.
 #[derive(Clone)]
@@ -63,6 +63,11 @@ impl Step {
 }
 
 impl Pipeline {
+    pub fn runs(&self, pass: &str) -> bool {
+        self.ir_passes.contains(&pass)
+            || self.steps.iter().any(|step| matches!(step, Step::Pass(name, _) if *name == pass))
+    }
+
     pub fn most_steps(&self) -> u64 {
         self.steps.iter().map(Step::most_runs).sum()
     }
@@ -180,8 +185,7 @@ impl Config {
         let steps = self.steps(registry, &self.items, false)?;
         let ir_steps =
             steps.iter().take_while(|step| matches!(step, Step::Repeat(..) | Step::Pass(_, Action::Ir(_))));
-        let keys = list(&self.items, &|occurrence| self.options_of(occurrence));
-        let step_keys = keys.iter().take(ir_steps.count()).map(ToString::to_string).collect();
+        let step_keys = self.listed().iter().take(ir_steps.count()).map(ToString::to_string).collect();
         Ok(Pipeline { target: self.target.clone(), steps, ir_passes, step_keys })
     }
 

@@ -10,8 +10,9 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 use super::Registry;
 use super::config::{Config, Item, Occurrence};
 use super::registry::Entry;
-use crate::error::{Error, Result, Source};
+use crate::error::{Error, Result};
 use crate::machine::{Cpu, Model, Target};
+use crate::source::Source;
 use crate::suggest::did_you_mean;
 
 const BUILT_IN: [(&str, &str); 3] = [

@@ -7,11 +7,13 @@ use toml::{Table, Value};
 
 use super::Registry;
 use super::config::{Config, Item, Occurrence};
+use crate::error::Result;
+use crate::source::Source;
 
 const WIDTH: usize = 110;
 
 /// The items as a config has them. An occurrence for which `options` gives none is left out.
-pub(super) fn list(items: &[Item], options: &dyn Fn(&Occurrence) -> Option<Table>) -> Vec<Value> {
+fn list(items: &[Item], options: &dyn Fn(&Occurrence) -> Option<Table>) -> Vec<Value> {
     let value = |item: &Item| match item {
         Item::Repeat(inner, max) => Some(
             Table::from_iter([("max".into(), (*max).into()), ("repeat".into(), list(inner, options).into())])
@@ -49,6 +51,45 @@ fn write_list(values: &[Value], indent: usize) -> String {
 }
 
 impl Config {
+    /// The enabled passes with their options, as items of `passes`.
+    pub fn listed(&self) -> Vec<Value> {
+        list(&self.items, &|occurrence| self.options_of(occurrence))
+    }
+
+    /// Every run of a pass that it can make, in order, as items of `passes`.
+    pub fn unrolled(&self) -> Vec<Value> {
+        fn unroll(values: &[Value]) -> Vec<Value> {
+            let runs = |value: &Value| match (
+                value.get("repeat").and_then(Value::as_array),
+                value.get("max").and_then(Value::as_integer),
+            ) {
+                (Some(inner), Some(max)) => (0..max).flat_map(|_| unroll(inner)).collect(),
+                _ => vec![value.clone()],
+            };
+            values.iter().flat_map(runs).collect()
+        }
+        unroll(&self.listed())
+    }
+
+    /// The same CPU and model, with these items of `passes`.
+    pub fn with_passes(&self, registry: &Registry, passes: &[Value]) -> Result<Self> {
+        let source = Source::new("a list of passes", &format!("passes = {}", Value::from(passes.to_vec())));
+        Ok(Self { target: self.target.clone(), ..Self::parse(registry, &source, Path::new(""))? })
+    }
+
+    /// In few lines: without disabled passes, and without what is as by default.
+    pub fn to_short_toml(&self) -> String {
+        let list = write_list(&self.listed(), 0);
+        let list = if list.lines().count() == 3 {
+            format!("[{}]", list.trim_matches(['[', ']', '\n', ' ', ',']))
+        } else {
+            list
+        };
+        let cpu = (self.target.cpu.origin != "skylake")
+            .then(|| format!("cpu = {}\n", Value::from(self.target.cpu.origin.as_str())));
+        format!("{}passes = {list}\n", cpu.unwrap_or_default())
+    }
+
     /// With every option spelled out. `file` gives what is written for each file that the config names.
     pub fn to_toml(&self, registry: &Registry, file: &dyn Fn(&Path) -> String) -> String {
         let spelled = |value: &Value| match value.as_str().map(Path::new).filter(|path| path.is_file()) {

@@ -1,22 +1,28 @@
 //! What a running pass can read, and how it reports.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
 
 use crate::ir::{Declarations, FuncId, Function, Module, Position};
-use crate::machine::Target;
+use crate::machine::{Extension, Target};
 
 /// Something that a pass did or declined to do, and where.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Remark {
+    /// The pass that made it.
     pub pass: &'static str,
     /// The function that the pass was working on.
     pub function: FuncId,
+    /// The place that it is about.
     pub position: Position,
     /// A short name for the outcome that stays the same between releases.
     pub code: &'static str,
+    /// For people.
     pub message: String,
 }
 
@@ -54,6 +60,8 @@ type Execute<'a> = dyn Fn(Module, &[String]) -> Result<Vec<u64>, String> + Sync 
 #[derive(Clone, Copy)]
 pub(super) struct Setting<'a> {
     pub pass: &'static str,
+    /// A hash of its options.
+    pub options: u64,
     pub earlier: &'a BTreeSet<&'static str>,
     pub target: &'a Target,
     pub wants_remarks: bool,
@@ -68,6 +76,8 @@ pub struct Context<'a> {
     function: FuncId,
     setting: Setting<'a>,
     log: &'a mut Log,
+    /// Whether what the pass does may depend on which passes have run.
+    has_looked_back: bool,
 }
 
 impl Context<'_> {
@@ -88,7 +98,8 @@ impl Context<'_> {
     }
 
     /// Whether a pass has run before this one.
-    pub fn has_run(&self, pass: &str) -> bool {
+    pub fn has_run(&mut self, pass: &str) -> bool {
+        self.has_looked_back = true;
         self.setting.earlier.contains(pass)
     }
 
@@ -97,8 +108,12 @@ impl Context<'_> {
         self.setting.target.cpu.has_jcc_erratum
     }
 
+    pub(crate) fn extensions(&self) -> &[Extension] {
+        &self.setting.target.cpu.extensions
+    }
+
     /// The weights that the function will be scored by.
-    pub fn scoring_weights(&self, func: &Function) -> std::sync::Arc<crate::analysis::Weights> {
+    pub fn scoring_weights(&self, func: &Function) -> Arc<crate::analysis::Weights> {
         self.setting.target.model.weights(func)
     }
 
@@ -122,7 +137,7 @@ pub struct ModuleContext<'a> {
 impl ModuleContext<'_> {
     /// The context in which to count and remark for one function.
     pub fn function<'b>(&'b mut self, decls: &'b Declarations, function: FuncId) -> Context<'b> {
-        Context { decls, function, setting: self.setting, log: self.log }
+        Context { decls, function, setting: self.setting, log: self.log, has_looked_back: false }
     }
 
     /// Runs `work` on every function in parallel, and returns whether it changed any.
@@ -131,8 +146,32 @@ impl ModuleContext<'_> {
         module: &mut Module,
         work: impl Fn(&mut Function, &mut Context) -> bool + Sync,
     ) -> bool {
-        let (functions, decls) = module.functions_mut();
-        self.map(decls, functions.into_iter().map(|func| (func.id(), func)).collect(), work).contains(&true)
+        self.each_unsettled(module, |_| None, work)
+    }
+
+    /// The same, but passes over a function if `work` has left it unchanged before, and nothing has edited it or the
+    /// declarations since. `inputs` gives a hash of whatever else `work` reads for a function, or `None` to have it run.
+    pub fn each_unsettled(
+        &mut self,
+        module: &mut Module,
+        inputs: impl Fn(FuncId) -> Option<u64>,
+        work: impl Fn(&mut Function, &mut Context) -> bool + Sync,
+    ) -> bool {
+        let ((bodies, decls), Setting { pass, options, .. }) = (module.bodies_mut(), self.setting);
+        let unsettled = bodies.filter_map(|(id, body, keys)| {
+            let key = inputs(id).map(|inputs| FxBuildHasher.hash_one((pass, options, inputs)));
+            key.is_none_or(|key| !keys.contains(&key)).then_some((id, (body, keys, key)))
+        });
+        let run = |(body, keys, key): (&mut Arc<Function>, &mut Vec<u64>, Option<u64>), cx: &mut Context| {
+            let changed = work(Arc::make_mut(body), cx);
+            if changed {
+                keys.clear()
+            } else {
+                keys.extend(key.filter(|_| !cx.has_looked_back))
+            }
+            changed
+        };
+        self.map(decls, unsettled.collect(), run).contains(&true)
     }
 
     /// Runs `work` in parallel on items that each belong to a function, and returns its results in order.
@@ -145,7 +184,15 @@ impl ModuleContext<'_> {
         let setting = self.setting;
         let run = |(function, item)| {
             let mut log = Log::default();
-            (work(item, &mut Context { decls, function, setting, log: &mut log }), log)
+            (
+                crate::panics::on_function(function, || {
+                    work(
+                        item,
+                        &mut Context { decls, function, setting, log: &mut log, has_looked_back: false },
+                    )
+                }),
+                log,
+            )
         };
         let (results, logs): (Vec<R>, Vec<Log>) = items.into_par_iter().map(run).unzip();
         logs.into_iter().for_each(|log| self.log.merge(log));

@@ -7,9 +7,10 @@ use super::config::Step;
 use super::context::Setting;
 use super::registry::Action;
 use super::{Log, ModuleContext, Pipeline};
-use crate::error::{Error, Result};
+use crate::error::{Culprit, Error, Offence, Result};
 use crate::ir::{self, Module};
 use crate::machine::{self, Descriptors};
+use crate::panics::{self, Panic};
 
 /// One run of one pass.
 #[derive(Clone)]
@@ -20,7 +21,10 @@ pub(crate) struct Timing {
 }
 
 /// Is shown a pass's name, and the module before and after the pass changed it.
-pub(crate) type Dump<'a> = &'a mut dyn FnMut(&str, &Module, &Module);
+pub(crate) type Dump<'a> = &'a mut dyn FnMut(&'static str, &Module, &Module) -> Result<()>;
+
+/// Is shown a pass's name, and the machine code that it has left.
+pub(crate) type CodeDump<'a> = &'a mut dyn FnMut(&'static str, &Module, &[machine::Function]);
 
 /// Runs a module with some arguments, through a pipeline's code generator, and returns its counters.
 pub(crate) type Executor = fn(Module, &Pipeline, &[String]) -> Result<Vec<u64>>;
@@ -41,6 +45,11 @@ pub(crate) struct Driver<'a> {
     /// Ends [`Driver::optimize`] after the first run of this pass.
     pub stop_after: Option<&'a str>,
     pub dump: Option<Dump<'a>>,
+    pub code_dump: Option<CodeDump<'a>>,
+    /// Takes no pass's word that it has changed nothing.
+    pub dumps_always: bool,
+    /// Runs only this many of the passes over machine code.
+    pub machine_passes: usize,
     /// Is told of each pass that starts, and how far through the pipeline it is.
     pub progress: Option<Box<dyn Fn(&'static str, u64) + 'a>>,
     pub log: Log,
@@ -61,6 +70,9 @@ impl<'a> Driver<'a> {
             executor,
             stop_after: None,
             dump: None,
+            code_dump: None,
+            dumps_always: false,
+            machine_passes: usize::MAX,
             progress: None,
             steps_done: 0,
             log,
@@ -69,9 +81,27 @@ impl<'a> Driver<'a> {
         }
     }
 
+    /// For a driver that has not run yet.
+    pub fn with_dumps<'b>(self, dump: Dump<'b>, code_dump: CodeDump<'b>) -> Driver<'b>
+    where
+        'a: 'b,
+    {
+        let Self { verifies, wants_remarks, args, stop_after, progress, .. } = self;
+        Driver {
+            verifies,
+            wants_remarks,
+            args,
+            stop_after,
+            progress,
+            dump: Some(dump),
+            code_dump: Some(code_dump),
+            ..Driver::new(self.pipeline, self.executor)
+        }
+    }
+
     /// Runs the passes over the IR.
     pub fn optimize(&mut self, module: &mut Module) -> Result<()> {
-        self.verify("the front end", module)?;
+        self.verify("(read)", module)?;
         self.run_steps(&self.pipeline.steps, module).map(drop)
     }
 
@@ -97,11 +127,14 @@ impl<'a> Driver<'a> {
                 Step::Repeat(inner, max) => self.repeat(inner, *max, module)?,
                 Step::Pass(name, Action::Ir(action)) => {
                     let before = self.dump.is_some().then(|| module.clone());
-                    let changed = self.timed(name, |cx| (action(module, cx), ())).0;
-                    if let (Some(dump), Some(before), true) = (&mut self.dump, before, changed) {
-                        dump(name, &before, module);
+                    let result = self.timed(name, |cx| (action(module, cx), ()));
+                    let (changed, ()) = result.map_err(|panic| panicked(name, panic, module))?;
+                    self.verify(name, module)?;
+                    if let (Some(dump), Some(before), true) =
+                        (&mut self.dump, before, changed || self.dumps_always)
+                    {
+                        dump(name, &before, module)?;
                     }
-                    self.verify(&format!("the pass `{name}`"), module)?;
                     changed
                 }
                 Step::Pass(..) => false,
@@ -130,7 +163,7 @@ impl<'a> Driver<'a> {
         &mut self,
         pass: &'static str,
         work: impl FnOnce(&mut ModuleContext) -> (bool, T),
-    ) -> (bool, T) {
+    ) -> Result<(bool, T), Panic> {
         let (executor, pipeline, given) = (self.executor, self.pipeline, self.args);
         let execute = &|module, args: &[String]| {
             executor(module, pipeline, if args.is_empty() { given } else { args })
@@ -139,6 +172,7 @@ impl<'a> Driver<'a> {
         let setting = Setting {
             execute,
             pass,
+            options: 0,
             earlier: &self.earlier,
             target: &self.pipeline.target,
             wants_remarks: self.wants_remarks,
@@ -147,25 +181,29 @@ impl<'a> Driver<'a> {
         self.progress.iter().for_each(|progress| progress(pass, self.steps_done));
         self.steps_done += 1;
         let start = Instant::now();
-        let (changed, result) = work(&mut ModuleContext { setting, log: &mut self.log });
+        let (changed, result) = panics::catch(|| work(&mut ModuleContext { setting, log: &mut self.log }))?;
         self.timings.push(Timing { pass, time: start.elapsed(), changed });
         self.earlier.insert(pass);
         self.log.passes.insert(pass);
-        (changed, result)
+        Ok((changed, result))
     }
 
-    fn verify(&self, author: &str, module: &Module) -> Result<()> {
-        let Some(Err(error)) = self.verifies.then(|| ir::verify(module)) else { return Ok(()) };
-        let body = error.function.and_then(|id| module.function(id));
-        let place = match (body, error.place) {
-            (Some(func), Some((_, Some(inst)))) => {
-                format!("`{}` in `{}`", func[inst].op, module.name(func.id()))
-            }
-            (Some(func), _) => format!("`{}`", module.name(func.id())),
-            (None, _) => "the declarations".to_owned(),
+    fn verify(&self, pass: &'static str, module: &Module) -> Result<()> {
+        if !self.verifies {
+            return Ok(());
+        }
+        // The verifier and the printer trust handles, which a faulty pass may have forged.
+        let describe = |error: ir::VerifyError| {
+            let body = error.function.and_then(|id| module.function(id));
+            let place = body
+                .zip(error.place.and_then(|(_, inst)| inst))
+                .map(|(func, inst)| format!(", at `{}`", func[inst].op));
+            let text = body.map(|func| ir::print_function(func, module.decls())).unwrap_or_default();
+            (error.function, format!("{error}{}\n{text}", place.unwrap_or_default()))
         };
-        let text = body.map(|func| ir::print_function(func, module.decls())).unwrap_or_default();
-        Err(Error::new(format!("{author} broke the IR, at {place}: {error}\n{text}")))
+        let verdict = panics::catch(|| ir::verify(module).map_err(describe))
+            .unwrap_or_else(|panic| Err((None, panic.message)));
+        verdict.map_err(|(func, details)| blame(pass, Offence::BrokenCode, func, module, details.trim_end()))
     }
 
     /// Runs the passes from instruction selection on. In an open world, a function that cannot be compiled becomes
@@ -178,20 +216,17 @@ impl<'a> Driver<'a> {
                 Step::Pass(name, Action::Selection(action)) => {
                     let own = module.functions().filter(|func| !decls.functions[func.id()].is_external);
                     let items = own.map(|func| (func.id(), func)).collect();
-                    selected = self
-                        .timed(name, |cx| {
-                            (true, cx.map(decls, items, |func, cx| action(func, &descriptors, cx)))
-                        })
-                        .1;
+                    let result = self.timed(name, |cx| {
+                        (true, cx.map(decls, items, |func, cx| action(func, &descriptors, cx)))
+                    });
+                    selected = result.map_err(|panic| panicked(name, panic, module))?.1;
                 }
                 Step::Pass(name, Action::Allocation(action)) => {
                     let items = selected.drain(..).map(|func| (func.id, func)).collect();
-                    for (id, result) in self
-                        .timed(name, |cx| {
-                            (true, cx.map(decls, items, |func, cx| (func.id, action(&func, cx))))
-                        })
-                        .1
-                    {
+                    let results = self.timed(name, |cx| {
+                        (true, cx.map(decls, items, |func, cx| (func.id, action(func, cx))))
+                    });
+                    for (id, result) in results.map_err(|panic| panicked(name, panic, module))?.1 {
                         result.map_or_else(|reason| failures.push((id, reason)), |func| functions.push(func));
                     }
                 }
@@ -209,19 +244,44 @@ impl<'a> Driver<'a> {
         Ok(Compiled { functions, descriptors })
     }
 
-    /// Runs the passes over machine code.
+    /// Runs the passes over machine code. It is always verified, since a jump that does not reach cannot be encoded.
     pub fn lay_out(&mut self, module: &Module, functions: &mut [machine::Function]) -> Result<()> {
-        for step in &self.pipeline.steps {
-            let Step::Pass(name, Action::Machine(action)) = step else { continue };
+        let passes = self.pipeline.steps.iter().filter_map(|step| match step {
+            Step::Pass(name, Action::Machine(action)) => Some((*name, action)),
+            _ => None,
+        });
+        self.code_dump.iter_mut().for_each(|dump| dump("lower", module, functions));
+        for (name, action) in passes.take(self.machine_passes) {
             let items = functions.iter_mut().map(|func| (func.id(), func)).collect();
-            self.timed(name, |cx| (cx.map(module.decls(), items, action).contains(&true), ()));
-            for func in functions.iter().filter(|_| self.verifies) {
-                let broke = |reason| {
-                    Error::new(format!("the pass `{name}` broke `{}`: {reason}", module.name(func.id())))
-                };
-                func.verify().map_err(broke)?;
-            }
+            let run = |func: &mut machine::Function, cx: &mut super::Context| {
+                (action(func, cx), func.verify().map_err(|reason| (func.id(), reason)))
+            };
+            let result = self.timed(name, |cx| {
+                let results = cx.map(module.decls(), items, run);
+                (
+                    results.iter().any(|(changed, _)| *changed),
+                    results.into_iter().try_for_each(|(_, verdict)| verdict),
+                )
+            });
+            let (_, verdict) = result.map_err(|panic| panicked(name, panic, module))?;
+            verdict
+                .map_err(|(func, reason)| blame(name, Offence::BrokenCode, Some(func), module, &reason))?;
+            self.code_dump.iter_mut().for_each(|dump| dump(name, module, functions));
         }
         Ok(())
     }
+}
+
+fn blame(
+    pass: &'static str,
+    offence: Offence,
+    func: Option<ir::FuncId>,
+    module: &Module,
+    details: &str,
+) -> Error {
+    Error::of_pass(Culprit { pass, offence, method: func.map(|func| module.name(func).to_owned()) }, details)
+}
+
+fn panicked(pass: &'static str, panic: Panic, module: &Module) -> Error {
+    blame(pass, Offence::Panic, panic.function, module, &panic.message)
 }

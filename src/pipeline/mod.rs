@@ -7,6 +7,7 @@ mod context;
 mod driver;
 mod pass;
 mod registry;
+mod schema;
 
 pub(crate) use config::{Config, Pipeline};
 pub(crate) use context::Log;
@@ -15,10 +16,11 @@ pub(crate) use driver::{Compiled, Driver, Timing};
 pub(crate) use pass::{AllocationPass, SelectionPass};
 pub use pass::{FunctionPass, MachinePass, ModulePass, Need, Pass};
 pub use registry::Registry;
+pub(crate) use registry::{Entry, Stage};
 
 /// Reads a text file that an option of a pass names. The error is a message for the user.
 pub fn read_text(path: &std::path::Path) -> Result<String, String> {
-    crate::error::Source::read(path)
+    crate::source::Source::read(path)
         .map(|source| source.text.to_string())
         .map_err(|error| error.message().to_owned())
 }

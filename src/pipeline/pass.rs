@@ -30,7 +30,7 @@ pub enum Need {
 
 /// A pass over one function at a time. Functions are handled in parallel.
 pub trait FunctionPass: Pass {
-    /// Rewrites `func`, and returns whether it changed.
+    /// Rewrites `func`, and returns whether it changed. If not, it is not asked again until `func` has been edited.
     fn run(&self, func: &mut Function, cx: &mut Context) -> bool;
 }
 
@@ -53,5 +53,5 @@ pub(crate) trait SelectionPass: Pass {
 
 /// The step from virtual registers to encoded instructions.
 pub(crate) trait AllocationPass: Pass {
-    fn run(&self, func: &vcode::Function, cx: &mut Context) -> Result<machine::Function, String>;
+    fn run(&self, func: vcode::Function, cx: &mut Context) -> Result<machine::Function, String>;
 }

@@ -1,5 +1,9 @@
 //! The passes that a config can name.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 use super::{
     AllocationPass, Context, FunctionPass, MachinePass, ModuleContext, ModulePass, Need, Pass, SelectionPass,
 };
@@ -19,7 +23,7 @@ pub(crate) enum Stage {
 type IrAction = dyn Fn(&mut Module, &mut ModuleContext) -> bool + Send + Sync;
 type SelectionAction = dyn Fn(&Function, &Descriptors, &mut Context) -> vcode::Function + Send + Sync;
 type AllocationAction =
-    dyn Fn(&vcode::Function, &mut Context) -> Result<machine::Function, String> + Send + Sync;
+    dyn Fn(vcode::Function, &mut Context) -> Result<machine::Function, String> + Send + Sync;
 type MachineAction = dyn Fn(&mut machine::Function, &mut Context) -> bool + Send + Sync;
 
 /// A pass with its options set.
@@ -50,11 +54,25 @@ impl Entry {
     pub(super) fn instantiate(&self, options: toml::Table) -> Result<Action, String> {
         let mut all = self.defaults.clone();
         all.extend(options);
-        (self.factory)(all)
+        let hash = FxBuildHasher.hash_one(all.to_string());
+        Ok(match (self.factory)(all)? {
+            Action::Ir(action) => Action::Ir(Box::new(move |module, cx| {
+                cx.setting.options = hash;
+                action(module, cx)
+            })),
+            action => action,
+        })
+    }
+
+    /// The names that an option takes, if it is an enum. serde lists them when it refuses another.
+    pub fn choices(&self, key: &str) -> Vec<String> {
+        let refusal = self.check_option(key, &"?".into()).err().unwrap_or_default();
+        let listed = refusal.split_once("unknown variant `?`, expected").map_or("", |(_, listed)| listed);
+        listed.split('`').skip(1).step_by(2).map(str::to_owned).collect()
     }
 
     /// Checks the name and the value of one option.
-    pub(super) fn check_option(&self, key: &str, value: &toml::Value) -> Result<(), String> {
+    pub fn check_option(&self, key: &str, value: &toml::Value) -> Result<(), String> {
         if key == "enabled" {
             return value.as_bool().map(drop).ok_or_else(|| "`enabled` is `true` or `false`".to_owned());
         }
@@ -79,7 +97,9 @@ impl Registry {
     /// Adds a function pass. It replaces any pass of the same name.
     pub fn function<P: FunctionPass>(self) -> Self {
         self.add(Stage::Ir, |pass: P| {
-            Action::Ir(Box::new(move |module, cx| cx.each_function(module, |func, cx| pass.run(func, cx))))
+            Action::Ir(Box::new(move |module, cx| {
+                cx.each_unsettled(module, |_| Some(0), |func, cx| pass.run(func, cx))
+            }))
         })
     }
 

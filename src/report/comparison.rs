@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::Parting;
 use super::scores::{MethodScore, Scores};
 use super::table::{markdown_table, table, tsv};
 use crate::error::{Error, Result};
@@ -107,6 +108,7 @@ pub(crate) struct Comparison {
     placement_only: usize,
     instructions_changed: usize,
     methods: Vec<Pair>,
+    pub partings: Vec<Parting>,
 }
 
 impl Comparison {
@@ -205,7 +207,7 @@ impl Comparison {
                 self.identical, self.placement_only, self.instructions_changed
             ),
         ];
-        coverage.into_iter().chain(figures).collect()
+        coverage.into_iter().chain(figures).chain(self.partings.iter().map(Parting::to_string)).collect()
     }
 
     /// Each ranking that has any rows, with its title. A heading is the first row.

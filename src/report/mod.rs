@@ -3,7 +3,10 @@
 mod allocations;
 mod census;
 mod comparison;
+mod explorer;
 mod fingerprint;
+mod graph;
+mod history;
 mod listing;
 mod remarks;
 mod scores;
@@ -16,13 +19,17 @@ use wildmatch::WildMatch;
 pub(crate) use allocations::{AllocationSites, SiteRecord, site_table};
 pub(crate) use census::Census;
 pub(crate) use comparison::{Comparison, field_metric, field_metrics};
+pub(crate) use explorer::explorer;
+pub(crate) use history::{History, Parting};
 pub(crate) use listing::{instruction_of, listing};
 pub(crate) use remarks::RemarkRecord;
 pub(crate) use scores::{Coverage, Scores};
 pub(crate) use table::{cell_text, markdown_table, side_by_side, table};
 pub(crate) use times::PassTimes;
 
-use crate::error::{Format, Result, Source};
+use crate::error::Result;
+use crate::ir::{FuncDecl, Module, print_function};
+use crate::source::{Format, Source};
 
 /// A page that needs no other file.
 pub(crate) fn page(title: &str, body: maud::Markup) -> maud::Markup {
@@ -74,22 +81,36 @@ pub(crate) fn read_json<T: serde::de::DeserializeOwned>(source: &Source) -> Resu
 
 /// Which methods a report shows. With no pattern, it shows all.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct MethodFilter(Vec<WildMatch>);
+pub(crate) struct MethodFilter {
+    patterns: Vec<WildMatch>,
+    exact: Option<String>,
+}
 
 impl MethodFilter {
     pub fn new<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Self {
-        Self(patterns.into_iter().map(|pattern| WildMatch::new(pattern)).collect())
+        Self { patterns: patterns.into_iter().map(|pattern| WildMatch::new(pattern)).collect(), exact: None }
+    }
+
+    pub fn exactly(name: Option<&str>) -> Self {
+        Self { patterns: Vec::new(), exact: name.map(str::to_owned) }
     }
 
     pub fn shows_all(&self) -> bool {
-        self.0.is_empty()
+        self.patterns.is_empty() && self.exact.is_none()
+    }
+
+    /// The same as [`Self::shows`], except that the class library's methods have to be asked for by a pattern.
+    pub fn wants(&self, decl: &FuncDecl) -> bool {
+        if self.shows_all() { !decl.is_library } else { self.shows(&decl.name) }
     }
 
     /// A pattern may leave out the signature, or the type and the signature.
     pub fn shows(&self, name: &str) -> bool {
         let without_signature = name.split('(').next().unwrap_or(name);
         let forms = [name, without_signature, without_signature.rsplit(':').next().unwrap_or(name)];
-        self.shows_all() || self.0.iter().any(|pattern| forms.iter().any(|form| pattern.matches(form)))
+        self.shows_all()
+            || self.exact.as_deref() == Some(name)
+            || self.patterns.iter().any(|pattern| forms.iter().any(|form| pattern.matches(form)))
     }
 }
 
@@ -99,10 +120,22 @@ pub(crate) fn diff(old: &str, new: &str, names: [&str; 2]) -> String {
 }
 
 /// The IR of the functions that `filter` shows; the whole module, which parses back, if it shows all.
-pub(crate) fn ir_text(module: &crate::ir::Module, filter: &MethodFilter) -> String {
+pub(crate) fn ir_text(module: &Module, filter: &MethodFilter) -> String {
     if filter.shows_all() {
         return module.to_string();
     }
     let shown = module.functions().filter(|func| filter.shows(module.name(func.id())));
-    shown.map(|func| crate::ir::print_function(func, module.decls())).collect::<Vec<_>>().join("\n")
+    shown.map(|func| print_function(func, module.decls())).collect::<Vec<_>>().join("\n")
+}
+
+/// What a pass has changed in the functions that `filter` shows, as diffs.
+pub(crate) fn changes(pass: &str, before: &Module, after: &Module, filter: &MethodFilter) -> String {
+    let shown = after.decls().functions.iter().filter(|(_, decl)| filter.shows(&decl.name));
+    let change = shown.map(|(id, decl)| {
+        let [old, new] = [before, after].map(|module| {
+            module.function(id).map(|func| print_function(func, module.decls())).unwrap_or_default()
+        });
+        diff(&old, &new, [&format!("{} before {pass}", decl.name), &format!("{} after {pass}", decl.name)])
+    });
+    change.collect()
 }

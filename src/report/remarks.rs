@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::MethodFilter;
-use crate::ir::{FuncDecl, Module, Place, Position};
+use crate::ir::{Module, Place, Position};
 use crate::pipeline::Remark;
 
 /// Where an instruction was written.
@@ -60,10 +60,7 @@ impl RemarkRecord {
     /// The records of the remarks that `filter` shows, each once, although a repeated pass may have said the same
     /// again. Those that concern only the class library have to be asked for by a pattern.
     pub fn shown(remarks: &[Remark], module: &Module, filter: &MethodFilter) -> Vec<Self> {
-        let shows = |func| {
-            let decl: &FuncDecl = &module.decls().functions[func];
-            if filter.shows_all() { !decl.is_library } else { filter.shows(&decl.name) }
-        };
+        let shows = |func| filter.wants(&module.decls().functions[func]);
         let shown = remarks.iter().filter(|remark| shows(remark.function) || shows(remark.position.function));
         let record = |remark: &Remark| Self {
             pass: remark.pass,

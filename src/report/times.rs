@@ -52,7 +52,7 @@ impl fmt::Display for PassTimes {
                 time(row.seconds),
                 row.runs.to_string(),
                 row.changes.to_string(),
-                format!("{:16}{}", row.pass, counters.join(", ")),
+                format!("{:17}{}", row.pass, counters.join(", ")),
             ]
         }));
         rows.push(vec![

@@ -20,7 +20,7 @@ const UPTIME_AT_START: u64 = 1_000_000_000_000;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Settings {
     pub args: Vec<String>,
-    /// Keeps standard output for the outcome, and drops standard error.
+    /// Keeps standard output and error for the outcome.
     pub captures_output: bool,
     /// For comparing behaviour: the allocation counter reads 0, and the clock counts its readings.
     pub is_repeatable: bool,
@@ -34,6 +34,18 @@ pub(crate) struct Settings {
     pub step_limit: Option<u64>,
     /// Has the system hand over the first memory before the clock starts.
     pub is_timed: bool,
+    pub scrutiny: Scrutiny,
+}
+
+/// What the interpreter stops a program for, beyond touching memory that it does not have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub(crate) enum Scrutiny {
+    #[default]
+    Usual,
+    /// Loading a reference that was not stored as one. Slots start with junk in them.
+    Strict,
+    /// Also loading that junk, and using an object as a class that it does not have. The class library does both.
+    Pedantic,
 }
 
 impl Settings {
@@ -109,6 +121,8 @@ pub(crate) struct Outcome {
     pub ending: Ending,
     /// Standard output, if it was captured.
     pub output: Vec<u8>,
+    /// Standard error, likewise.
+    pub errors: Vec<u8>,
     /// In CoreCLR's sizes.
     pub allocated_bytes: u64,
     /// The objects and bytes that each site has reported.
@@ -126,9 +140,13 @@ impl Outcome {
     /// How it behaves differently from `expected`, if it does.
     pub fn difference(&self, expected: &Outcome) -> Option<String> {
         // The lines after the first name callers, which inlining changes.
-        let ending = |outcome: &Outcome| match outcome.ending.message().lines().next() {
-            Some(message) => format!("\"{message}\""),
-            None => format!("exit code {}", outcome.ending.exit_code()),
+        let ending = |outcome: &Outcome| {
+            let errors = String::from_utf8_lossy(&outcome.errors);
+            let exception = errors.lines().find(|line| line.starts_with("Unhandled exception."));
+            exception.or(outcome.ending.message().lines().next()).map_or_else(
+                || format!("exit code {}", outcome.ending.exit_code()),
+                |line| format!("\"{line}\""),
+            )
         };
         if ending(self) != ending(expected) {
             return Some(format!("it ends with {}, and did with {}", ending(self), ending(expected)));
@@ -148,6 +166,7 @@ impl Outcome {
 pub(crate) struct Host {
     settings: Settings,
     output: Vec<u8>,
+    errors: Vec<u8>,
     start: Instant,
     clock_readings: u64,
     /// The address and the number of the program's counters.
@@ -170,6 +189,7 @@ impl Host {
         Self {
             settings: settings.clone(),
             output: Vec::new(),
+            errors: Vec::new(),
             start: Instant::now(),
             clock_readings: 0,
             counters: (0, 0),
@@ -184,6 +204,7 @@ impl Host {
         let _closed = match (stream, self.settings.captures_output) {
             (1, true) if self.output.len() < MAX_CAPTURED => self.output.write_all(bytes),
             (1, false) => std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush()),
+            (2, true) if self.errors.len() < MAX_CAPTURED => self.errors.write_all(bytes),
             (_, true) => Ok(()),
             (_, false) => std::io::stderr().write_all(bytes),
         };
@@ -252,6 +273,7 @@ impl Host {
             measured: self.measured,
             ending,
             output: std::mem::take(&mut self.output),
+            errors: std::mem::take(&mut self.errors),
             allocated_bytes,
             sites: std::mem::take(&mut self.sites),
             time: self.start.elapsed(),

@@ -15,5 +15,5 @@ mod signals;
 mod trampolines;
 mod unwind;
 
-pub(crate) use host::{Ending, Host, IdentityHashes, Outcome, Settings};
+pub(crate) use host::{Ending, Host, IdentityHashes, Outcome, Scrutiny, Settings};
 pub(crate) use process::{CHILD_COMMAND, run_in_child, serve_parent};

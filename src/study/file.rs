@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::metric::Metric;
-use crate::error::{Error, Format, Result, Source};
+use crate::error::{Error, Result};
 use crate::pipeline::Registry;
+use crate::source::{Format, Source};
 
 static BUNDLED: Dir = include_dir!("$CARGO_MANIFEST_DIR/configs/studies");
 static WORKLOADS: Dir = include_dir!("$CARGO_MANIFEST_DIR/workloads");

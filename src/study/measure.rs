@@ -18,11 +18,11 @@ use super::timing::{self, Contender};
 use super::workload::Workload;
 use crate::build::Build;
 use crate::dotnet::{Stock, Tiering};
-use crate::error::{Result, Source};
-use crate::input::extension;
+use crate::error::Result;
 use crate::pipeline::{Config, Pipeline};
 use crate::report::{Scores, field_metrics};
 use crate::runtime::{Ending, Outcome};
+use crate::source::{Source, extension};
 
 /// A method is hot if it has this share of the program's score.
 const HOT_SHARE: f64 = 0.01;

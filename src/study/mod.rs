@@ -31,9 +31,10 @@ use self::machine::Machine;
 use self::measure::Measured;
 use self::summary::Summary;
 use self::workload::Workload;
-use crate::error::{Error, Result, Source};
+use crate::error::{Error, Result};
 use crate::pipeline::Registry;
 use crate::report::{json, read_json};
+use crate::source::Source;
 
 /// Which part of a study to do.
 #[derive(Clone, Copy, PartialEq)]

@@ -10,9 +10,9 @@ use super::Session;
 use super::design::base_config;
 use super::file::{Study, WorkloadSpec};
 use crate::error::Result;
-use crate::input::extension;
 use crate::listings::Listing;
 use crate::pipeline::Config;
+use crate::source::extension;
 
 /// A name that any file system takes.
 pub(super) fn file_name(name: &str) -> String {

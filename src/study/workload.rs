@@ -4,13 +4,14 @@ use itertools::Itertools;
 
 use super::file::{Study, WorkloadSpec};
 use super::folder::key;
-use crate::error::{Error, Result, Source};
+use crate::error::{Error, Result};
 use crate::input::Input;
 use crate::ir::{Builder, Callee, Clause, FuncId, Function, Helper, Inlining, Module, Op, Terminator, Type};
 use crate::listings::Listing;
 use crate::machine::Target;
 use crate::report::MethodFilter;
 use crate::runtime::Settings;
+use crate::source::Source;
 
 pub(super) struct Workload<'a> {
     pub spec: &'a WorkloadSpec,

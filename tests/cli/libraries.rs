@@ -44,7 +44,7 @@ fn the_census_counts_each_site_once() {
     };
     assert_eq!(
         [sites("own", "object", "heap"), sites("own", "array", "heap")],
-        [Some(2), Some(1)],
+        [Some(3), Some(1)],
         "{report}"
     );
     assert!(sites("own", "object", "removed") >= Some(1) && sites("throw_path", "object", "heap") >= Some(1));

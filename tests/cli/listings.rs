@@ -25,7 +25,7 @@ fn counting(padding: &[&str], address: &str, step: &str) -> String {
     method("P:Count(int)", "Tier1", &lines.concat())
 }
 
-fn plain() -> String {
+pub fn plain() -> String {
     counting(&[], "11111111", "FFCF dec      edi")
 }
 

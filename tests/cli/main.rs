@@ -1,6 +1,14 @@
 //! The command line, as a user sees it.
 
 mod basics;
+mod configs;
+mod formats;
+mod inputs;
+mod layers;
 mod libraries;
 mod listings;
+mod manual;
+mod mutations;
+mod studies;
 mod support;
+mod trust;

@@ -37,3 +37,24 @@ pub fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
     files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
     folder
 }
+
+/// The assembly that passlab compiles of some C#, which it leaves in its cache.
+pub fn assembly_of(source: &str) -> Vec<u8> {
+    let folder = folder_with(&[("program.cs", source)]);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_passlab"));
+    let output = command
+        .args(["opt", "program.cs", "-c", "baseline"])
+        .current_dir(&folder)
+        .env("XDG_CACHE_HOME", folder.path())
+        .output()
+        .unwrap();
+    let mut files = walkdir::WalkDir::new(&folder).into_iter().flatten();
+    let assembly = files
+        .find(|file| file.file_name() == "program.dll")
+        .unwrap_or_else(|| panic!("{}", text(&output.stderr)));
+    std::fs::read(assembly.path()).unwrap()
+}
+
+pub fn copy_folder(from: &Path, to: &Path) {
+    assert!(Command::new("cp").arg("-r").arg(from.join(".")).arg(to).status().unwrap().success());
+}

@@ -158,11 +158,24 @@ impl Assembly {
         let assembly = parsed.map_err(|Refusal(reason)| {
             Refusal(format!("{} is not a .NET assembly that can be read: {reason}", path.display()))
         })?;
+        if assembly.is_reference_assembly() {
+            return refuse(format!(
+                "{} is a reference assembly, whose methods have no code; use the one from `bin` or `lib`",
+                path.display()
+            ));
+        }
         Ok(loaded.entry(version).or_insert(Box::leak(Box::new(assembly))))
     }
 
     fn parse(bytes: &'static [u8]) -> Attempt<Self> {
+        const CLI_HEADER: usize = 14;
+        if bytes.starts_with(b"\x7fELF") {
+            return refuse("it is a native library or program for Linux, without CIL");
+        }
         let image = PeImage::parse(bytes)?;
+        if image.data_directory(CLI_HEADER).is_empty() {
+            return refuse("it is a native DLL or program for Windows, without CIL");
+        }
         let metadata = image.metadata()?;
         let (tables, strings) = (metadata.tables(), metadata.strings());
         let (mut types, mut forwarded) = (FxHashMap::default(), FxHashMap::default());
@@ -335,7 +348,18 @@ impl Assembly {
 
     /// The encoded arguments of a type's attribute.
     pub fn type_attribute(&self, type_row: u32, name: TypeName) -> Attempt<Option<&'static [u8]>> {
-        for row in self.tables().custom_attributes(cildec::Token::new(TableId::TypeDef, type_row))? {
+        self.attribute(cildec::Token::new(TableId::TypeDef, type_row), name)
+    }
+
+    /// Whether it only declares its methods, for a compiler to read.
+    pub fn is_reference_assembly(&self) -> bool {
+        let name =
+            TypeName { namespace: "System.Runtime.CompilerServices", name: "ReferenceAssemblyAttribute" };
+        matches!(self.attribute(cildec::Token::new(TableId::Assembly, 1), name), Ok(Some(_)))
+    }
+
+    fn attribute(&self, owner: cildec::Token, name: TypeName) -> Attempt<Option<&'static [u8]>> {
+        for row in self.tables().custom_attributes(owner)? {
             let attribute = self.tables().custom_attribute(row)?;
             let class = match Token::new(attribute.constructor) {
                 Token::MethodDef(method) => Token::TypeDef(self.owner_of_method(method)?),

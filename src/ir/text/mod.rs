@@ -11,6 +11,7 @@ use std::fmt;
 use std::ops::Range;
 
 pub use declarations::parse;
+pub(crate) use print::block_name;
 pub use print::print_function;
 
 /// The version of the text form that this release writes, and the newest that it reads.
@@ -20,6 +21,7 @@ const FORMAT: u64 = 1;
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct ParseError {
+    /// What is wrong.
     pub message: String,
     /// The bytes at fault.
     pub span: Range<usize>,

@@ -149,6 +149,11 @@ pub fn print_function(func: &Function, decls: &Declarations) -> String {
     text
 }
 
+/// What [`print_function`] calls a block.
+pub(crate) fn block_name(func: &Function, block: Block) -> String {
+    Namer::new(func.names.as_ref().map_or(&FxHashMap::default(), |names| &names.blocks), "b").name(block)
+}
+
 /// Gives a handle its written name, or else a number that no written name has.
 struct Namer<'a, K> {
     given: &'a FxHashMap<K, String>,

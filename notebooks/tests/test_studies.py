@@ -1,0 +1,48 @@
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import nbclient
+import nbformat
+import pytest
+from passlab_studies import Study, run
+
+NOTEBOOKS = Path(__file__).resolve().parents[1]
+
+
+def test_a_study_loads_with_its_names_as_they_were(study_file, tmp_path, hostile):
+    study = run(study_file, tmp_path / "out")
+    assert study.values("allocated_bytes").loc[hostile, ["none", "all"]].tolist() == [64000, 0]
+    assert study.credit("allocated_bytes").loc["plain"].tolist() == pytest.approx([-32000, -32000, 0])
+    assert study.ratios("time").loc["divide", "verdict"] == "identical code"
+    assert f"'{hostile}" in (study.folder / "results.csv").read_text()
+
+
+def test_dask_gives_what_one_process_gives(study_file, tmp_path):
+    command = [sys.executable, "-m", "passlab_studies.cluster", study_file, "-o", tmp_path / "many", "--workers", "2"]
+    subprocess.run(command, check=True)
+    one, many = run(study_file, tmp_path / "one"), Study(tmp_path / "many")
+    assert one.results.query("metric != 'time'").equals(many.results.query("metric != 'time'"))
+    assert one.summary["credit"]["perf_score"] == many.summary["credit"]["perf_score"]
+    assert len(one.results) == len(many.results)
+
+
+def test_the_report_works_offline_and_shows_names_as_text(study_file, tmp_path, hostile, page):
+    study = run(study_file, tmp_path / "out")
+    page.goto((study.folder / "report.html").as_uri())
+    for section in ["credit", "interactions", "intervals", "agreement"]:
+        assert page.locator(f"#{section} svg").first.bounding_box()["height"] > 50
+    page.locator("summary", has_text=hostile).click()
+    assert page.locator("details[open] th", has_text="inline+sroa").is_visible()
+    assert page.locator("img").count() == 0
+    roots = {ElementTree.parse(path).getroot().tag for path in study.folder.glob("figures/*.svg")}
+    assert roots == {"{http://www.w3.org/2000/svg}svg"}
+
+
+@pytest.mark.parametrize("name", ["allocations", "alignment", "score-and-time"])
+def test_a_notebook_runs_at_a_small_size(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("PASSLAB_NOTEBOOKS", "small")
+    notebook = nbformat.read(NOTEBOOKS / f"{name}.ipynb", as_version=4)
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": NOTEBOOKS}}).execute()
+    assert any("image/png" in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", []))

@@ -1,0 +1,170 @@
+//! Cuts live ranges with copies, where regalloc2 would otherwise cut them at a worse place.
+//!
+//! It knows only the depth of loops, and splits a range at its first conflict. So a value that lives across a call
+//! after a loop may be spilled inside that loop, and one that is also an argument may move about in every turn.
+
+use indexmap::IndexMap;
+use regalloc2::RegClass;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use crate::machine::vcode::{Action, Arg, BlockData, Function, Inst, VReg};
+
+/// Appends a copy of `from` to `code`, and returns its register.
+fn copy(from: VReg, register_count: &mut usize, code: &mut Vec<Inst>) -> VReg {
+    let to = fresh(from, register_count);
+    code.push(Inst { action: Action::Move, args: [Arg::Write(to, 8), Arg::ReadAny(from, 8)][..].into() });
+    to
+}
+
+fn fresh(like: VReg, register_count: &mut usize) -> VReg {
+    *register_count += 1;
+    VReg::new(*register_count - 1, like.class())
+}
+
+fn is_call(inst: &Inst) -> bool {
+    matches!(inst.action, Action::Call | Action::GuardedCall(_))
+}
+
+fn makes_hot_call(block: &BlockData) -> bool {
+    block.weight > 0.0 && block.insts.iter().any(is_call)
+}
+
+fn outputs(block: &BlockData) -> impl Iterator<Item = VReg> {
+    block
+        .params
+        .iter()
+        .copied()
+        .chain(block.insts.iter().flat_map(|inst| inst.args.iter().filter_map(Arg::output)))
+}
+
+fn inputs(block: &mut BlockData) -> impl Iterator<Item = &mut VReg> {
+    block
+        .insts
+        .iter_mut()
+        .flat_map(|inst| inst.args.iter_mut().flat_map(Arg::inputs))
+        .chain(&mut block.arguments)
+}
+
+/// Gives each innermost loop without calls its own copies of the floats that enter and leave it. For integers, which
+/// have registers that calls keep, the copies cost as much as they gain.
+pub(super) fn at_loops(func: &mut Function) {
+    let is_wanted = |register: VReg| register.class() == RegClass::Float;
+    #[derive(Default)]
+    struct Region {
+        blocks: Vec<usize>,
+        /// The sources of the edges into it, and the targets of those out of it.
+        entries: Vec<usize>,
+        exits: Vec<usize>,
+    }
+    let mut regions: IndexMap<usize, Region, FxBuildHasher> = IndexMap::default();
+    for block in func.order.iter().map(|block| block.index()) {
+        func.loop_of[block].into_iter().for_each(|id| regions.entry(id).or_default().blocks.push(block));
+        for next in func.blocks[block]
+            .successors
+            .iter()
+            .map(|next| next.index())
+            .filter(|&next| func.loop_of[next] != func.loop_of[block])
+        {
+            func.loop_of[next].into_iter().for_each(|id| regions.entry(id).or_default().entries.push(block));
+            func.loop_of[block].into_iter().for_each(|id| regions.entry(id).or_default().exits.push(next));
+        }
+    }
+    for Region { blocks, entries, exits } in regions.into_values() {
+        // An inner loop is a second way in, so this leaves the innermost. Their one way in dominates them.
+        let [entry] = entries[..] else { continue };
+        if func.blocks[entry].weight == 0.0
+            || func.blocks[entry].successors.len() > 1
+            || blocks.iter().any(|&block| makes_hot_call(&func.blocks[block]))
+        {
+            continue;
+        }
+        let own: FxHashSet<VReg> = blocks.iter().flat_map(|&block| outputs(&func.blocks[block])).collect();
+        let (mut code, mut copies) = (Vec::new(), IndexMap::<_, _, FxBuildHasher>::default());
+        for &block in &blocks {
+            for input in
+                inputs(&mut func.blocks[block]).filter(|input| !own.contains(input) && is_wanted(**input))
+            {
+                *input = *copies
+                    .entry(*input)
+                    .or_insert_with(|| copy(*input, &mut func.register_count, &mut code));
+            }
+        }
+        for block in [entry].into_iter().chain(exits) {
+            let data = &mut func.blocks[block];
+            for argument in data
+                .arguments
+                .iter_mut()
+                .filter(|argument| (block == entry || own.contains(argument)) && is_wanted(**argument))
+            {
+                *argument = copy(*argument, &mut func.register_count, &mut code);
+            }
+            let end = data.insts.len() - 1;
+            data.insts.splice(end..end, code.drain(..));
+        }
+    }
+}
+
+/// Keeps the registers of the calling convention away from the integers that are likely to live across a call.
+pub(super) fn at_calls(func: &mut Function) {
+    // For each register: the weight of its definition, and the number of hot calls before its last use.
+    let mut lives = vec![(0.0, 0); func.register_count];
+    let (mut calls, mut heaviest_call) = (0, 0.0f64);
+    for block in &func.order {
+        let data = &mut func.blocks[block.index()];
+        data.params.iter().for_each(|param| lives[param.vreg()] = (data.weight, calls));
+        for inst in &mut data.insts {
+            inst.args
+                .iter_mut()
+                .flat_map(Arg::inputs)
+                .filter(|_| data.weight > 0.0)
+                .for_each(|input| lives[input.vreg()].1 = calls);
+            if is_call(inst) && data.weight > 0.0 {
+                (calls, heaviest_call) = (calls + 1, heaviest_call.max(data.weight));
+            }
+            inst.args
+                .iter()
+                .filter_map(Arg::output)
+                .for_each(|output| lives[output.vreg()] = (data.weight, calls));
+        }
+        data.arguments
+            .iter()
+            .filter(|_| data.weight > 0.0)
+            .for_each(|argument| lives[argument.vreg()].1 = calls);
+    }
+    let (mut calls, has_calls) = (0, calls > 0);
+    for block in func.order.iter().filter(|_| has_calls) {
+        let (data, mut code) = (&mut func.blocks[block.index()], Vec::new());
+        for mut inst in std::mem::take(&mut data.insts) {
+            let (is_hot_call, mut after) = (is_call(&inst) && data.weight > 0.0, Vec::new());
+            calls += usize::from(is_hot_call);
+            for arg in &mut inst.args {
+                match (arg, &inst.action) {
+                    (Arg::In(value, _), _)
+                        if is_hot_call
+                            && value.class() == RegClass::Int
+                            && let (weight, last) = lives[value.vreg()]
+                            && (last >= calls || weight < data.weight) =>
+                    {
+                        *value = copy(*value, &mut func.register_count, &mut code)
+                    }
+                    (Arg::Out(value, _), Action::Enter)
+                        if value.class() == RegClass::Int
+                            && let (weight, last) = lives[value.vreg()]
+                            && (last > 0 || weight < heaviest_call) =>
+                    {
+                        let fixed = fresh(*value, &mut func.register_count);
+                        after.push(Inst {
+                            action: Action::Move,
+                            args: [Arg::Write(*value, 8), Arg::ReadAny(fixed, 8)][..].into(),
+                        });
+                        *value = fixed;
+                    }
+                    _ => {}
+                }
+            }
+            code.push(inst);
+            code.append(&mut after);
+        }
+        data.insts = code;
+    }
+}

@@ -1,0 +1,23 @@
+//! What a user can choose about an import.
+
+use std::path::PathBuf;
+
+/// Whether all the code that can run is known.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub(crate) enum World {
+    Closed,
+    Open,
+}
+
+/// How input is read.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Options {
+    /// Tables of substitutes, which come before the built-in one.
+    pub substitutes: Vec<PathBuf>,
+    /// Without one, an input with an entry point is closed.
+    pub world: Option<World>,
+    /// More folders in which assemblies are looked for.
+    pub references: Vec<PathBuf>,
+    /// If there are any: the assemblies whose methods may be inlined, and whose types may be changed.
+    pub rewrite_only: Vec<String>,
+}

@@ -1,0 +1,65 @@
+//! The JSON Schema of configs, which gives editors completion.
+
+use serde_json::{Map, Value, json};
+
+use super::{Entry, Registry};
+
+fn options(entry: &Entry) -> Map<String, Value> {
+    let option = |(key, default): (&String, &toml::Value)| {
+        let mut schema = match (default, entry.choices(key)) {
+            (_, choices) if !choices.is_empty() => json!({ "enum": choices }),
+            (toml::Value::Float(_), _) => json!({ "type": "number" }),
+            (toml::Value::Table(_), _) => json!({ "type": "object" }),
+            _ => json!({ "type": default.type_str() }),
+        };
+        schema["default"] = json!(default);
+        (key.clone(), schema)
+    };
+    entry.defaults.iter().map(option).chain([("enabled".into(), json!({ "type": "boolean" }))]).collect()
+}
+
+fn object(properties: impl Into<Value>) -> Value {
+    json!({ "type": "object", "properties": properties.into(), "additionalProperties": false })
+}
+
+impl Registry {
+    pub(crate) fn schema(&self) -> Value {
+        let reference = |name: &str| json!({ "$ref": format!("#/definitions/{name}") });
+        let name = |entry: &Entry| json!({ "const": entry.name, "description": entry.summary });
+        // Only an item of `insert` may have these, which passlab itself checks.
+        let item = |mut properties: Map<String, Value>, required: &str| {
+            properties.extend(["after", "before"].map(|key| (key.to_owned(), reference("name"))));
+            let mut schema = object(properties);
+            schema["required"] = json!([required]);
+            schema
+        };
+        let with_options = self.entries().iter().map(|entry| {
+            item(options(entry).into_iter().chain([("pass".into(), name(entry))]).collect(), "pass")
+        });
+        let repeat = Map::from_iter([
+            ("repeat".into(), reference("list")),
+            ("max".into(), json!({ "type": "integer", "minimum": 1 })),
+        ]);
+        let items: Vec<Value> =
+            [reference("name"), item(repeat, "repeat")].into_iter().chain(with_options).collect();
+        let name_or_path = |names: &[&str], what: &str| json!({ "description": format!("{what}: a built-in name, or a path"), "anyOf": [{ "enum": names }, { "type": "string" }] });
+        let by_pass: Map<_, _> =
+            self.entries().iter().map(|entry| (entry.name.to_owned(), object(options(entry)))).collect();
+        let mut schema = object(json!({
+            "format": { "const": 1 },
+            "extends": name_or_path(&["default", "baseline", "jcc"], "The config to start from"),
+            "cpu": name_or_path(&["skylake", "zen4", "native"], "The CPU"),
+            "model": name_or_path(&["default", "ryujit", "timing"], "The formula of Perf Score"),
+            "passes": reference("list"),
+            "insert": reference("list"),
+            "pass": object(by_pass),
+        }));
+        schema["$schema"] = json!("http://json-schema.org/draft-07/schema#");
+        schema["title"] = json!("passlab config");
+        schema["definitions"] = json!({
+            "name": { "oneOf": self.entries().iter().map(name).collect::<Vec<_>>() },
+            "list": { "type": "array", "items": { "anyOf": items } },
+        });
+        schema
+    }
+}
