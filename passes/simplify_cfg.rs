@@ -142,7 +142,9 @@ fn skip_empty_blocks(func: &mut Function) -> bool {
         let is_local = |&param: &Value| {
             onward.args.iter().filter(|&&arg| arg == param).count() == counts[param] as usize
         };
-        is_skippable[block] = onward.block != block && func.params(block).iter().all(is_local);
+        // Two loops that came to share a header would count as one.
+        let is_header = |block| cfg.predecessors(block).any(|source| cfg.rank(source) >= cfg.rank(block));
+        is_skippable[block] = !is_header(block) && func.params(block).iter().all(is_local);
     }
     for &block in cfg.reverse_postorder().iter().rev() {
         for index in usize::from(func.terminator(block).is_try())..func.terminator(block).edges.len() {

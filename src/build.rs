@@ -22,9 +22,9 @@ pub(crate) struct Build {
 
 impl Build {
     pub fn driver(pipeline: &Pipeline) -> Driver<'_> {
-        Driver::new(pipeline, |module, pipeline, args| {
-            let outcome =
-                Self::of_optimized(module, &mut Self::driver(pipeline))?.run(&Settings::repeatable(args))?;
+        Driver::new(pipeline, |module, pipeline, args, time_limit| {
+            let outcome = Self::of_optimized(module, &mut Self::driver(pipeline))?
+                .run(&Settings { time_limit, ..Settings::repeatable(args) })?;
             if outcome.counters.is_empty() {
                 Err(Error::new(outcome.ending.message()))
             } else {

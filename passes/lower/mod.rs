@@ -23,6 +23,7 @@ mod control;
 mod conversions;
 mod memory;
 mod objects;
+mod order;
 
 use std::sync::Arc;
 
@@ -31,7 +32,7 @@ use regalloc2::RegClass;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Cfg, Loops, Weights, use_counts};
-use crate::ir::{Block, Constant, Conversion, Declarations, Function, Handle, Inst, Op, Table, Type, Value};
+use crate::ir::{Block, Constant, Conversion, Declarations, Function, Inst, Op, Table, Type, Value};
 use crate::machine::vcode::{self, Action, Address, Arg, Base, VReg};
 use crate::machine::{Descriptors, Extension, Symbol};
 use crate::pipeline::{Context, Pass, SelectionPass};
@@ -49,16 +50,13 @@ impl SelectionPass for Lower {
         let mut lowering = Lowering::new(func, cx.decls, descriptors, cx.scoring_weights(func));
         lowering.extensions = cx.extensions().to_vec();
         let cfg = lowering.cfg.clone();
-        let mut satellites = func.block_table(Vec::new());
+        let mut satellites = func.block_table(0..0);
         for &block in cfg.reverse_postorder().iter().rev() {
             let first_new = lowering.out.blocks.len();
             lowering.block(block);
-            satellites[block].extend((first_new..lowering.out.blocks.len()).map(vcode::Block::new));
+            satellites[block] = first_new..lowering.out.blocks.len();
         }
-        for &block in func.blocks().iter().filter(|&&block| cfg.is_reachable(block)) {
-            lowering.out.order.push(lowering.block_of(block));
-            lowering.out.order.extend(&satellites[block]);
-        }
+        lowering.order_blocks(&satellites);
         cx.count("folded_null_checks", lowering.is_folded.values().iter().filter(|&&folded| folded).count());
         lowering.out
     }
@@ -128,11 +126,7 @@ impl<'a> Lowering<'a> {
             id: func.id(),
             blocks: vec![vcode::BlockData::default(); cfg.reverse_postorder().len()],
             order: Vec::new(),
-            loop_of: cfg
-                .reverse_postorder()
-                .iter()
-                .map(|&block| loops.innermost(block).map(Handle::index))
-                .collect(),
+            loop_of: order::loops_without_calls(func, &weights),
             register_count: 0,
             slots: Table::filled(func.slots().len(), None),
             outgoing: 0,

@@ -25,10 +25,6 @@ fn is_call(inst: &Inst) -> bool {
     matches!(inst.action, Action::Call | Action::GuardedCall(_))
 }
 
-fn makes_hot_call(block: &BlockData) -> bool {
-    block.weight > 0.0 && block.insts.iter().any(is_call)
-}
-
 fn outputs(block: &BlockData) -> impl Iterator<Item = VReg> {
     block
         .params
@@ -45,7 +41,7 @@ fn inputs(block: &mut BlockData) -> impl Iterator<Item = &mut VReg> {
         .chain(&mut block.arguments)
 }
 
-/// Gives each innermost loop without calls its own copies of the floats that enter and leave it. For integers, which
+/// Gives each loop without calls its own copies of the floats that enter and leave it. For integers, which
 /// have registers that calls keep, the copies cost as much as they gain.
 pub(super) fn at_loops(func: &mut Function) {
     let is_wanted = |register: VReg| register.class() == RegClass::Float;
@@ -70,12 +66,9 @@ pub(super) fn at_loops(func: &mut Function) {
         }
     }
     for Region { blocks, entries, exits } in regions.into_values() {
-        // An inner loop is a second way in, so this leaves the innermost. Their one way in dominates them.
+        // Copies on the one way in dominate the whole region.
         let [entry] = entries[..] else { continue };
-        if func.blocks[entry].weight == 0.0
-            || func.blocks[entry].successors.len() > 1
-            || blocks.iter().any(|&block| makes_hot_call(&func.blocks[block]))
-        {
+        if func.blocks[entry].weight == 0.0 || func.blocks[entry].successors.len() > 1 {
             continue;
         }
         let own: FxHashSet<VReg> = blocks.iter().flat_map(|&block| outputs(&func.blocks[block])).collect();

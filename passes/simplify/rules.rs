@@ -43,8 +43,8 @@ impl Rule {
 
 pub(super) fn parse(text: &str) -> Result<Vec<Rule>, String> {
     let file: File = toml::from_str(text).map_err(|error| error.to_string())?;
-    if file.format > Some(FORMAT) {
-        return Err(format!("this passlab reads rules up to format {FORMAT}"));
+    if let Some(format) = file.format.filter(|&format| format > FORMAT) {
+        return Err(format!("this is format {format}, and this passlab reads up to format {FORMAT}"));
     }
     let mut rules = Vec::new();
     for (section, entries) in &file.sections {

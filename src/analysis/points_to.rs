@@ -17,6 +17,8 @@ use crate::ir::{
 
 /// The sites of one type that are told apart. The rest share one object.
 const MAX_SITES: u32 = 24;
+/// A call that could reach more functions than this is not followed, which keeps the analysis linear.
+const MAX_TARGETS: usize = 64;
 
 /// What an [`ObjectId`] of [`PointsTo`] stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -58,6 +60,10 @@ pub struct PointsTo<'a> {
     readers: FxHashMap<ObjectId, IndexSet<FuncId, FxBuildHasher>>,
     work: VecDeque<FuncId>,
     is_queued: Table<FuncId, bool>,
+    /// Whether code that is not followed may call a function.
+    is_exposed: Table<FuncId, bool>,
+    /// The groups of targets that have been exposed, each by its call and its first member.
+    exposed_groups: FxHashSet<(Op, FuncId)>,
 }
 
 impl<'a> PointsTo<'a> {
@@ -75,21 +81,19 @@ impl<'a> PointsTo<'a> {
             readers: FxHashMap::default(),
             work: VecDeque::new(),
             is_queued: Table::filled(count, false),
+            is_exposed: Table::filled(count, false),
+            exposed_groups: FxHashSet::default(),
         };
         let mut roots: Vec<FuncId> = module.roots().chain(decls.fault_handlers.values().copied()).collect();
         if decls.entry.is_none() {
             roots.extend(solver.calls.dynamically_called());
         }
-        for &root in &roots {
-            let params = decls.functions[root].signature.params.iter();
-            solver.enter(root, &params.map(|_| Pointers::from([Pointer::UNKNOWN])).collect::<Vec<_>>());
-        }
-        let roots: FxHashSet<FuncId> = roots.into_iter().collect();
+        roots.into_iter().for_each(|root| solver.expose(root));
         while let Some(id) = solver.work.pop_front() {
             solver.is_queued[id] = false;
             let func = module.function(id).expect("what is called has a body");
             Cfg::of(func).reverse_postorder().iter().for_each(|&block| solver.visit_block(func, block));
-            if roots.contains(&id) {
+            if solver.is_exposed[id] {
                 let results = solver.facts(id).results.concat();
                 solver.objects.leak(&results, Leak::new(Cause::UnknownCode, Position::new(id, Place::Whole)));
             }
@@ -147,7 +151,8 @@ impl<'a> PointsTo<'a> {
         self.objects.held(id)
     }
 
-    /// The functions that an instruction may call, in order.
+    /// The functions that an instruction may call, in order. It leaves out those of a call that is not followed, whose
+    /// arguments leak and whose results are unknown.
     pub fn targets(&self, func: &Function, inst: Inst) -> Vec<FuncId> {
         let mut targets: Vec<FuncId> = match func[inst].op {
             Op::Call(Callee::Direct(target)) | Op::Init(_, target) => vec![target],
@@ -167,7 +172,10 @@ impl<'a> PointsTo<'a> {
     fn chosen(&self, func: &Function, inst: Inst, chooser: ObjectId) -> Vec<FuncId> {
         let (types, all) = (&self.module.decls().types, || self.calls.dynamic_targets(func, &func[inst]));
         let target = match (func[inst].op, self.object(chooser)) {
-            (_, Object::Unknown) => return all().to_vec(),
+            (_, Object::Unknown) if self.module.decls().entry.is_some() && all().len() <= MAX_TARGETS => {
+                return all().to_vec();
+            }
+            (_, Object::Unknown) => None,
             (Op::Call(Callee::Indirect), Object::Function(target)) => {
                 all().contains(&target).then_some(target)
             }
@@ -193,6 +201,14 @@ impl<'a> PointsTo<'a> {
     fn assign(&mut self, id: FuncId, value: Value, pointers: &[Pointer]) -> bool {
         let facts = self.functions[id].as_mut().expect("the function has been entered");
         self.objects.join(&mut facts.values[value], pointers, Position::new(id, Place::Whole))
+    }
+
+    fn expose(&mut self, id: FuncId) {
+        if !std::mem::replace(&mut self.is_exposed[id], true) {
+            let count = self.module.decls().functions[id].signature.params.len();
+            self.enter(id, &vec![[Pointer::UNKNOWN].into(); count]);
+            self.enqueue(id);
+        }
     }
 
     fn enter(&mut self, id: FuncId, args: &[Pointers]) {
@@ -446,9 +462,13 @@ impl<'a> PointsTo<'a> {
             }
             // An open world need not have a type's methods.
             let targets = self.chosen(func, inst, chooser.object);
-            if self.module.decls().entry.is_none()
-                && (chooser.object == ObjectId::UNKNOWN || targets.is_empty())
+            if targets.is_empty()
+                && (self.module.decls().entry.is_none() || chooser.object == ObjectId::UNKNOWN)
             {
+                let all = self.calls.dynamic_targets(func, data);
+                if all.first().is_some_and(|&first| self.exposed_groups.insert((data.op, first))) {
+                    Vec::from(all).into_iter().for_each(|target| self.expose(target));
+                }
                 self.objects.leak(&args.concat(), Leak::new(Cause::UnknownCode, data.position));
                 data.results().for_each(|result| _ = self.assign(func.id(), result, &[Pointer::UNKNOWN]));
             }

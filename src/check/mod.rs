@@ -67,6 +67,8 @@ impl<'a> Checker<'a> {
     fn driver<'b>(&'b self, pipeline: &'b Pipeline) -> Driver<'b> {
         let mut driver = Build::driver(pipeline);
         (driver.verifies, driver.args) = (true, &self.settings.args);
+        // `profile` runs the program, which an earlier pass may have made endless.
+        driver.time_limit = self.settings.time_limit;
         driver
     }
 

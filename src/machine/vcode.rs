@@ -181,7 +181,7 @@ pub(crate) struct Function {
     pub blocks: Vec<BlockData>,
     /// The reachable blocks in the order in which they are emitted, entry first.
     pub order: Vec<Block>,
-    /// For each block: the number of its innermost loop.
+    /// For each block: the number of the outermost loop around it that makes no calls.
     pub loop_of: Vec<Option<usize>>,
     pub register_count: usize,
     /// The size of each slot that is used.

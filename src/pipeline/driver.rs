@@ -26,8 +26,8 @@ pub(crate) type Dump<'a> = &'a mut dyn FnMut(&'static str, &Module, &Module) -> 
 /// Is shown a pass's name, and the machine code that it has left.
 pub(crate) type CodeDump<'a> = &'a mut dyn FnMut(&'static str, &Module, &[machine::Function]);
 
-/// Runs a module with some arguments, through a pipeline's code generator, and returns its counters.
-pub(crate) type Executor = fn(Module, &Pipeline, &[String]) -> Result<Vec<u64>>;
+/// Runs a module with some arguments and a time limit, through a pipeline's code generator, and returns its counters.
+pub(crate) type Executor = fn(Module, &Pipeline, &[String], Option<Duration>) -> Result<Vec<u64>>;
 
 /// The machine code of a module.
 pub(crate) struct Compiled {
@@ -41,6 +41,7 @@ pub(crate) struct Driver<'a> {
     pub wants_remarks: bool,
     /// For a pass that runs the program.
     pub args: &'a [String],
+    pub time_limit: Option<Duration>,
     executor: Executor,
     /// Ends [`Driver::optimize`] after the first run of this pass.
     pub stop_after: Option<&'a str>,
@@ -67,6 +68,7 @@ impl<'a> Driver<'a> {
             verifies: false,
             wants_remarks: false,
             args: &[],
+            time_limit: None,
             executor,
             stop_after: None,
             dump: None,
@@ -164,9 +166,9 @@ impl<'a> Driver<'a> {
         pass: &'static str,
         work: impl FnOnce(&mut ModuleContext) -> (bool, T),
     ) -> Result<(bool, T), Panic> {
-        let (executor, pipeline, given) = (self.executor, self.pipeline, self.args);
+        let (executor, pipeline, given, limit) = (self.executor, self.pipeline, self.args, self.time_limit);
         let execute = &|module, args: &[String]| {
-            executor(module, pipeline, if args.is_empty() { given } else { args })
+            executor(module, pipeline, if args.is_empty() { given } else { args }, limit)
                 .map_err(|error| error.message().to_owned())
         };
         let setting = Setting {

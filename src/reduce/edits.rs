@@ -6,6 +6,10 @@ use crate::ir::{Block, Exit, Function, Module, Rewrite, Substitution, Terminator
 
 #[derive(Clone, Copy)]
 pub(super) enum Edit {
+    /// A function goes.
+    Drop,
+    /// A block takes in the one that it jumps to.
+    Join,
     /// A function returns zeros at once.
     Stub,
     /// A block returns zeros when it ends.
@@ -28,7 +32,9 @@ pub(super) enum StandIn {
     Earlier,
 }
 
-pub(super) const EDITS: [Edit; 15] = [
+pub(super) const EDITS: [Edit; 17] = [
+    Edit::Drop,
+    Edit::Join,
     Edit::Stub,
     Edit::Return,
     Edit::TakeEdge(0),
@@ -49,8 +55,8 @@ pub(super) const EDITS: [Edit; 15] = [
 impl Edit {
     fn places(self, func: &Function) -> usize {
         match self {
-            Edit::Stub => 1,
-            Edit::Return | Edit::TakeEdge(_) => func.blocks().len(),
+            Edit::Drop | Edit::Stub => 1,
+            Edit::Join | Edit::Return | Edit::TakeEdge(_) => func.blocks().len(),
             Edit::Delete(_) => func.all_insts().count(),
             Edit::Unmerge { .. } => params(func).len(),
             Edit::Operand(_) => func.all_uses().count(),
@@ -67,7 +73,9 @@ impl Edit {
             let (first, count) = (start, self.places(func));
             start += count;
             let own = range.start.saturating_sub(first)..range.end.saturating_sub(first).min(count);
-            if !own.is_empty() {
+            if !own.is_empty() && matches!(self, Edit::Drop) {
+                edited.remove(func.id());
+            } else if !own.is_empty() {
                 let mut func = func.clone();
                 self.apply_to(&mut func, module, own);
                 func.remove_unreachable_blocks();
@@ -81,6 +89,24 @@ impl Edit {
         let (blocks, signature) = (func.blocks().to_vec(), &module.decls().functions[func.id()].signature);
         let zeros: Values = signature.results.iter().map(|&ty| func.int(ty, 0)).collect();
         match self {
+            Edit::Drop => unreachable!("it edits no body"),
+            Edit::Join => {
+                let cfg = crate::ir::Cfg::of(func);
+                for &block in blocks[range].iter().rev() {
+                    if let (Exit::Jump, [edge]) =
+                        (&func.terminator(block).exit, &func.terminator(block).edges[..])
+                        && edge.args.is_empty()
+                        && edge.block != block
+                        && cfg.sole_incoming(edge.block).is_some()
+                    {
+                        let next = edge.block;
+                        let insts = std::mem::take(func.insts_mut(next));
+                        func.insts_mut(block).extend(insts);
+                        *func.terminator_mut(block) =
+                            std::mem::replace(func.terminator_mut(next), Terminator::unreachable());
+                    }
+                }
+            }
             Edit::Stub => {
                 func.insts_mut(blocks[0]).clear();
                 *func.terminator_mut(blocks[0]) = Terminator::ret(&zeros);

@@ -7,6 +7,7 @@ use crate::build::Build;
 use crate::error::Result;
 use crate::input::Input;
 use crate::pipeline::{Compiled, Log, Pipeline, Timing};
+use crate::runtime::Settings;
 
 /// A variant's index, with its pipeline.
 pub(super) type Job<'a> = (usize, &'a Pipeline);
@@ -22,7 +23,8 @@ struct Prefix {
 }
 
 pub(super) struct Compiler<'a, T> {
-    pub args: &'a [String],
+    /// For a pass that runs the program.
+    pub settings: &'a Settings,
     /// Variants that compile side by side disturb each other's times.
     pub is_parallel: bool,
     pub finish: &'a Finish<'a, T>,
@@ -48,7 +50,7 @@ impl<T: Send> Compiler<'_, T> {
         let run = |(step, jobs): (Result<_, _>, Vec<Job>)| {
             let Prefix { mut input, log, timings, steps } = prefix.clone();
             let mut driver = Build::driver(jobs[0].1).resuming(log, timings);
-            driver.args = self.args;
+            (driver.args, driver.time_limit) = (&self.settings.args, self.settings.time_limit);
             let (Ok(_), Input::Ir(module)) = (step, &mut input) else {
                 return vec![(self.finish)(jobs[0], Build::with_code(input, &mut driver))];
             };

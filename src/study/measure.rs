@@ -192,7 +192,7 @@ impl Meter<'_> {
             progress.inc(1);
             folder.remember(&key_of(job.0), cell).map(|cell| (job.0, cell))
         };
-        let compiler = Compiler { args: &self.workload.spec.args, is_parallel: !times_compiler, finish };
+        let compiler = Compiler { settings: &self.workload.settings, is_parallel: !times_compiler, finish };
         for result in compiler.compile(&self.workload.input, jobs) {
             result.map(|(index, cell)| cells[index] = cell)?;
         }

@@ -124,7 +124,7 @@ impl Race<'_> {
         let finish = &|(index, _): Job, built: Result<(Build, Compiled)>| {
             built.map(|(build, compiled)| (index, (build.module, compiled)))
         };
-        let compiler = Compiler { args: &self.workload.spec.args, is_parallel: true, finish };
+        let compiler = Compiler { settings: &self.workload.settings, is_parallel: true, finish };
         let compiled: Vec<_> =
             compiler.compile(&self.workload.input, jobs.collect()).into_iter().try_collect()?;
         self.code.extend(compiled);
