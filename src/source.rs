@@ -31,6 +31,11 @@ impl Source {
         let source = Self::new(&path.display().to_string(), &text);
         match text.find(char::REPLACEMENT_CHARACTER).filter(|_| malformed) {
             Some(at) => Err(source.error(at..at, "this is not UTF-8 text; save the file as UTF-8")),
+            // A comment would run on to the end of such a file.
+            None if let Some(at) = text.trim_end().find('\r').filter(|_| !text.trim_end().contains('\n')) => {
+                Err(source
+                    .error(at..at, "lines end in a carriage return alone; save the file with LF or CRLF"))
+            }
             None => Ok(source),
         }
     }

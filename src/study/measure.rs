@@ -19,6 +19,7 @@ use super::workload::Workload;
 use crate::build::Build;
 use crate::dotnet::{Stock, Tiering};
 use crate::error::Result;
+use crate::ir::Module;
 use crate::pipeline::{Config, Pipeline};
 use crate::report::{Scores, field_metrics};
 use crate::runtime::{Ending, Outcome};
@@ -226,12 +227,14 @@ impl Meter<'_> {
             cell.set(ALLOCATED_BYTES, bytes as f64);
         }
         let Recipe::Passes(config) = &session.plan.variants[index].recipe else { return Ok(cell) };
+        let profiled = std::cell::LazyCell::new(|| self.profiled(build.module.clone()));
         for (metric, rescoring) in
             session.study.metrics.iter().filter_map(|metric| Some((metric, metric.rescoring.as_ref()?)))
         {
             if cell.flag.is_none() && !build.is_listing && (self.expected.is_some() || !rescoring.is_profiled)
             {
-                let scores = self.rescore(&build, config, rescoring)?;
+                let module = if rescoring.is_profiled { (*profiled).clone()? } else { build.module.clone() };
+                let scores = self.rescore(module, config, rescoring)?;
                 cell.set(&metric.name, scores.program_score);
                 if rescoring.is_profiled {
                     cell.hot_code = hot_code(&Scores::of(&build), &scores);
@@ -241,16 +244,17 @@ impl Meter<'_> {
         Ok(cell)
     }
 
-    fn rescore(&self, build: &Build, config: &Config, rescoring: &Rescoring) -> Result<Scores> {
-        let (registry, mut module, mut config) =
-            (self.session.registry, build.module.clone(), config.clone());
-        if rescoring.is_profiled {
-            let source = Source::new("a profile", r#"passes = ["profile", "lower", "regalloc"]"#);
-            let pipeline = Config::parse(registry, &source, Path::new(""))?.build(registry)?;
-            let mut driver = Build::driver(&pipeline);
-            driver.args = &self.workload.spec.args;
-            driver.optimize(&mut module)?;
-        }
+    fn profiled(&self, mut module: Module) -> Result<Module> {
+        let (registry, source) =
+            (self.session.registry, Source::new("a profile", r#"passes = ["profile", "lower", "regalloc"]"#));
+        let pipeline = Config::parse(registry, &source, Path::new(""))?.build(registry)?;
+        let mut driver = Build::driver(&pipeline);
+        driver.args = &self.workload.spec.args;
+        driver.optimize(&mut module).map(|()| module)
+    }
+
+    fn rescore(&self, module: Module, config: &Config, rescoring: &Rescoring) -> Result<Scores> {
+        let (registry, mut config) = (self.session.registry, config.clone());
         config.target.model = rescoring.model.clone().unwrap_or(config.target.model);
         Ok(Scores::from_root(
             &Build::of_optimized(module, &mut Build::driver(&config.build(registry)?))?,

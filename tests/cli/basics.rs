@@ -75,6 +75,11 @@ fn bad_configs_are_refused_with_their_place() {
 fn bad_inputs_are_refused() {
     assert_refused(&passlab(&[], &["opt", "none.ir"]), 2, &["none.ir"]);
     assert_refused(
+        &passlab(&[("a.ir", &EXAMPLE.replace('\n', "\r"))], &["opt", "a.ir"]),
+        2,
+        &["carriage return"],
+    );
+    assert_refused(
         &passlab(&[("a.ir", "func @f() {\n  jump nowhere\n}")], &["run", "a.ir"]),
         125,
         &["a.ir:2", "nowhere"],
