@@ -5,7 +5,7 @@
 
 use indexmap::IndexMap;
 use regalloc2::RegClass;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::machine::vcode::{Action, Arg, BlockData, Function, Inst, VReg};
 
@@ -41,17 +41,43 @@ fn inputs(block: &mut BlockData) -> impl Iterator<Item = &mut VReg> {
         .chain(&mut block.arguments)
 }
 
+#[derive(Default)]
+struct Region {
+    blocks: Vec<usize>,
+    /// The sources of the edges into it, and the targets of those out of it.
+    entries: Vec<usize>,
+    exits: Vec<usize>,
+}
+
+/// The only way out of a loop dominates every later use of what the loop defines, so those can use a copy made there.
+fn at_sole_exits<'a>(func: &mut Function, regions: impl Iterator<Item = &'a Region>) {
+    let mut ways_out = FxHashMap::default();
+    for Region { blocks, exits, .. } in
+        regions.filter(|region| region.entries.len() == 1 && region.exits.len() == 1)
+    {
+        let floats = blocks
+            .iter()
+            .flat_map(|&block| outputs(&func.blocks[block]))
+            .filter(|value| value.class() == RegClass::Float);
+        ways_out.extend(floats.map(|value| (value, (func.loop_of[blocks[0]], exits[0]))));
+    }
+    let (mut copies, mut code) = (FxHashMap::default(), FxHashMap::<usize, Vec<Inst>>::default());
+    for (block, own) in func.blocks.iter_mut().zip(&func.loop_of).filter(|_| !ways_out.is_empty()) {
+        for input in inputs(block) {
+            if let Some(&(_, exit)) = ways_out.get(input).filter(|(home, _)| home != own) {
+                *input = *copies
+                    .entry(*input)
+                    .or_insert_with(|| copy(*input, &mut func.register_count, code.entry(exit).or_default()));
+            }
+        }
+    }
+    code.into_iter().for_each(|(exit, code)| drop(func.blocks[exit].insts.splice(0..0, code)));
+}
+
 /// Gives each loop without calls its own copies of the floats that enter and leave it. For integers, which
 /// have registers that calls keep, the copies cost as much as they gain.
 pub(super) fn at_loops(func: &mut Function) {
     let is_wanted = |register: VReg| register.class() == RegClass::Float;
-    #[derive(Default)]
-    struct Region {
-        blocks: Vec<usize>,
-        /// The sources of the edges into it, and the targets of those out of it.
-        entries: Vec<usize>,
-        exits: Vec<usize>,
-    }
     let mut regions: IndexMap<usize, Region, FxBuildHasher> = IndexMap::default();
     for block in func.order.iter().map(|block| block.index()) {
         func.loop_of[block].into_iter().for_each(|id| regions.entry(id).or_default().blocks.push(block));
@@ -65,6 +91,7 @@ pub(super) fn at_loops(func: &mut Function) {
             func.loop_of[block].into_iter().for_each(|id| regions.entry(id).or_default().exits.push(next));
         }
     }
+    at_sole_exits(func, regions.values());
     for Region { blocks, entries, exits } in regions.into_values() {
         // Copies on the one way in dominate the whole region.
         let [entry] = entries[..] else { continue };
