@@ -13,7 +13,7 @@ GUARD = r"^'(?=[=+\-@\t\r])"
 
 
 def _read_csv(path: Path) -> pd.DataFrame:
-    frame = pd.read_csv(path, dtype=dict.fromkeys(NAMES, str), keep_default_na=False, float_precision="round_trip")
+    frame = pd.read_csv(path, dtype=dict.fromkeys(NAMES, str), keep_default_na=False)
     for column in frame.columns.intersection(NAMES):
         frame[column] = frame[column].str.replace(GUARD, "", regex=True)
     return frame

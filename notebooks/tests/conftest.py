@@ -23,7 +23,9 @@ def example():
 def study_file(tmp_path, hostile, example):
     for name in ["plain", hostile]:
         shutil.copy(example, tmp_path / f"{name}.ir")
+    (tmp_path / "heap.toml").write_text('extends = "default"\npass.stack-alloc.enabled = false')
     (tmp_path / "study.toml").write_text(
+        'config = "heap.toml"\n'
         'design = "factorial"\npasses = ["inline", "sroa", "divide"]\nworkloads = ["*.ir"]\nrepeats = 2\n'
     )
     return tmp_path / "study.toml"

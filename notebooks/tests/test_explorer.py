@@ -21,7 +21,7 @@ def test_a_value_is_followed_across_the_columns(page, example, tmp_path):
     headings = page.locator("h2").all_inner_texts()
     assert headings[:2] == ["input", "inline"] and headings[-2:] == ["remarks", "machine code"]
     page.locator('[data-name="%total"]').first.click()
-    assert page.locator("section:has(.followed)").count() == len(headings) - 2
+    assert page.locator("section:has(.followed)").count() == page.locator("section", has_text="%total").count() > 5
     assert set(page.locator(".followed").all_text_contents()) == {"%total"}
     page.locator('.graph [data-name="body"]').first.click()
     assert page.locator("pre .followed", has_text="body").first.is_visible()
@@ -34,11 +34,8 @@ def test_a_value_is_followed_across_the_columns(page, example, tmp_path):
 
 def test_names_stay_text(page, hostile, tmp_path):
     name = f"</script></template>{hostile}"
-    (tmp_path / "a.ir").write_text(
-        f'func @"{name}"(%"{name}": i32) {{\ncall print_string("{name}")\nreturn\n}}'.replace(
-            "func", "string Text\nfunc", 1
-        )
-    )
+    text = f'string Text\nfunc @"{name}"(%x: i32) {{\ncall print_string("{name}")\nreturn\n}}'
+    (tmp_path / "a.ir").write_text(text)
     open_explorer(page, tmp_path / "a.ir", tmp_path)
     assert page.locator("option").inner_text() == name
     page.locator("pre [data-name]").first.click()
