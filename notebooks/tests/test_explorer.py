@@ -11,8 +11,10 @@ from passlab_studies import Study
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def open_explorer(page, source, folder):
-    subprocess.run([os.environ["PASSLAB"], "opt", source, "--html", folder / "a.html"], check=True, capture_output=True)
+def open_explorer(page, source, folder, *flags):
+    subprocess.run(
+        [os.environ["PASSLAB"], "opt", source, "--html", folder / "a.html", *flags], check=True, capture_output=True
+    )
     page.goto((folder / "a.html").as_uri())
 
 
@@ -25,11 +27,16 @@ def test_a_value_is_followed_across_the_columns(page, example, tmp_path):
     assert set(page.locator(".followed").all_text_contents()) == {"%total"}
     page.locator('.graph [data-name="body"]').first.click()
     assert page.locator("pre .followed", has_text="body").first.is_visible()
-    assert "32-byte boundary" in page.locator(".code .boundary").first.inner_text()
+    assert "PerfScore" in page.locator(".code").inner_text()
     page.locator("h2").first.click()
     assert not page.locator("pre").first.is_visible()
     page.select_option("select", index=1)
     assert page.get_by_text("It removed the method.").is_visible()
+
+
+def test_boundaries_are_marked(page, example, tmp_path):
+    open_explorer(page, example, tmp_path, "--config=baseline", "--method=weigh")
+    assert "32-byte boundary" in page.locator(".code .boundary").first.inner_text()
 
 
 def test_names_stay_text(page, hostile, tmp_path):
