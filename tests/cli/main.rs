@@ -12,3 +12,4 @@ mod mutations;
 mod studies;
 mod support;
 mod trust;
+mod tutorial;

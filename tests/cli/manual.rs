@@ -1,4 +1,4 @@
-//! The manual's examples work, and it names what there is. The tutorial has its test in its own crate.
+//! The manual's examples work, and it names what there is. The tutorial has a test of its own.
 
 use std::process::Command;
 

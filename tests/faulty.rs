@@ -43,8 +43,15 @@ fn main() -> ExitCode {
     };
     for (option, deed) in [("faulty.panics=true", "panicked"), ("faulty.panics=false", "broke the code")] {
         let expected = format!("the pass `faulty` {deed} in `f`");
-        let message =
-            fails(&["score", "testdata/overwritten.ir", "-c", &config, "--set", option, "--verify"]);
+        let message = fails(&[
+            "score",
+            "examples/dead-stores/testdata/overwritten.ir",
+            "-c",
+            &config,
+            "--set",
+            option,
+            "--verify",
+        ]);
         assert!(message.contains(&expected), "{message}");
         let reproducer = message.lines().find_map(|line| line.trim().split_once(" holds the IR")).unwrap().0;
         assert!(fails(&["check", reproducer]).contains(&expected));

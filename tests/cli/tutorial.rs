@@ -1,9 +1,11 @@
-//! Follows `docs/tutorial.md`: its files are this crate's, and its commands work.
+//! Follows `docs/tutorial.md`: its files are those of the example, and its commands work.
 
 use std::path::Path;
 use std::process::Command;
 
-const TUTORIAL: &str = include_str!("../../../docs/tutorial.md");
+use crate::support::*;
+
+const TUTORIAL: &str = include_str!("../../docs/tutorial.md");
 
 /// The text of each fenced block of a language.
 fn blocks(language: &str) -> impl Iterator<Item = &'static str> {
@@ -17,11 +19,11 @@ fn blocks(language: &str) -> impl Iterator<Item = &'static str> {
 #[test]
 fn it_quotes_the_files_as_they_are() {
     let files = [
-        include_str!("../src/main.rs"),
-        include_str!("../shuffle.cs"),
-        include_str!("../mine.toml"),
-        include_str!("../study.toml"),
-        include_str!("../testdata/overwritten.ir"),
+        include_str!("../../examples/dead-stores/main.rs"),
+        include_str!("../../examples/dead-stores/shuffle.cs"),
+        include_str!("../../examples/dead-stores/mine.toml"),
+        include_str!("../../examples/dead-stores/study.toml"),
+        include_str!("../../examples/dead-stores/testdata/overwritten.ir"),
     ];
     let quoted: Vec<_> = ["rust", "csharp", "toml", "llvm"].into_iter().flat_map(blocks).collect();
     assert_eq!(quoted.len(), files.len());
@@ -32,20 +34,15 @@ fn it_quotes_the_files_as_they_are() {
 
 #[test]
 fn its_commands_print_what_it_says() {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("tutorial");
-    _ = std::fs::remove_dir_all(&folder);
-    assert!(
-        Command::new("cp").args(["-r", env!("CARGO_MANIFEST_DIR")]).arg(&folder).status().unwrap().success()
-    );
+    // `cargo test` builds the examples, unless it is told to run one target alone.
+    let example = Path::new(env!("CARGO_BIN_EXE_passlab")).with_file_name("examples/dead-stores");
+    let folder = folder_with(&[]);
+    copy_folder("examples/dead-stores".as_ref(), folder.path());
     let mut printed = String::new();
     for line in
         blocks("sh").flat_map(str::lines).filter_map(|line| line.strip_prefix("cargo run --release -- "))
     {
-        let output = Command::new(env!("CARGO_BIN_EXE_dead-stores"))
-            .args(line.split(' '))
-            .current_dir(&folder)
-            .output()
-            .unwrap();
+        let output = Command::new(&example).args(line.split(' ')).current_dir(&folder).output().unwrap();
         printed += &String::from_utf8_lossy(&[output.stdout, output.stderr].concat());
         assert!(output.status.success(), "{line}\n{printed}");
     }
